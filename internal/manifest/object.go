@@ -1,0 +1,55 @@
+package manifest
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// Ref names an object. Namespace is empty for a cluster-scoped kind.
+type Ref struct {
+	Kind      string
+	Namespace string
+	Name      string
+}
+
+// String gives Kind/namespace/name, or Kind/name where there is no namespace.
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + "/" + r.Name
+	}
+	return r.Kind + "/" + r.Namespace + "/" + r.Name
+}
+
+// Object is one Kubernetes object, with the API's defaults applied. It is
+// never changed once made, so that many checks can share it.
+type Object struct {
+	Ref
+	// Value is a pointer to the k8s.io/api type of a kind that bears on
+	// placement, and *unstructured.Unstructured for any other kind.
+	Value runtime.Object
+	// Source is nil for an object that came from no file.
+	Source Source
+}
+
+// Source finds an object's fields in the file that it was read from.
+type Source interface {
+	// Locate takes a path such as spec.template.spec.tolerations[0].key, in
+	// which a map key with other than letters, digits, - and _ is written
+	// nodeSelector[kubernetes.io/os].
+	Locate(field string) Position
+}
+
+// Position is a place in a file.
+type Position struct {
+	File string
+	Line int
+	// Text is that line, trimmed.
+	Text string
+	// Absent is true when the field is not written; the position is then its nearest parent's.
+	Absent bool
+}
+
+// Locate finds a field of the object, or returns the zero Position.
+func (o *Object) Locate(field string) Position {
+	if o == nil || o.Source == nil {
+		return Position{}
+	}
+	return o.Source.Locate(field)
+}

@@ -1,0 +1,72 @@
+package report
+
+import "encoding/json"
+
+// Finding is one effect that a scenario can have on a workload.
+type Finding struct {
+	// ID stays the same when lines move or nodes and pods are renamed.
+	ID     string `json:"id"`
+	Effect Effect `json:"effect"`
+	When   When   `json:"when"`
+	// Likely is true when the scheduler's default scoring can lead to the effect.
+	Likely   bool     `json:"likely"`
+	Severity Severity `json:"severity"`
+	// Pods counts the pods with the effect at the end of Steps.
+	Pods int `json:"pods"`
+	// Targets lists the nodes or zones whose drain or loss has the effect.
+	// Steps plays the first of them.
+	Targets []string `json:"targets"`
+	Message string   `json:"message"`
+	// Causes is a minimal conflict.
+	Causes []Cause `json:"causes"`
+	// Steps is one history that ends in the effect.
+	Steps []Step `json:"steps"`
+	// Placement shows the workload's pods at the end of Steps.
+	Placement []Placement `json:"placement,omitempty"`
+	// Fixes are checked repairs, the least invasive first.
+	Fixes []Fix `json:"fixes"`
+	// Shared names a trouble of the whole cluster, such as a lost zone whose
+	// pods the others have no room for. Findings with the same text are told once.
+	Shared string `json:"shared,omitempty"`
+}
+
+// Cause is one fact that takes part in a conflict.
+type Cause struct {
+	// Object is Kind/namespace/name, or Kind/name where there is no namespace.
+	Object string `json:"object"`
+	// Field is a path such as spec.template.spec.tolerations[0]. The field may
+	// be absent from the object; File and Line then give its nearest parent.
+	Field   string `json:"field,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+	// Text is the source line, trimmed.
+	Text string `json:"text,omitempty"`
+}
+
+// Fix is a repair after which the engine found the effect gone and no new error.
+type Fix struct {
+	Summary string `json:"summary"`
+	// Object and Patch are empty where the repair is to the cluster, such as more nodes.
+	Object string           `json:"object,omitempty"`
+	Patch  []PatchOperation `json:"patch,omitempty"`
+	// Also holds the edits to other objects that the repair needs.
+	Also []Edit `json:"also,omitempty"`
+	// GivesUp says what the repair costs.
+	GivesUp string `json:"givesUp,omitempty"`
+	// Immutable is true when a running object must be created anew to take the repair.
+	Immutable bool `json:"immutable,omitempty"`
+}
+
+// Edit is a JSON Patch for one object.
+type Edit struct {
+	Object string           `json:"object"`
+	Patch  []PatchOperation `json:"patch"`
+}
+
+// PatchOperation is one operation of a JSON Patch (RFC 6902).
+type PatchOperation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}

@@ -1,0 +1,74 @@
+// Package report holds berth's answers as data. Its JSON form is the report
+// that `berth check -o json` prints; fields are only ever added.
+package report
+
+// The identity of the format.
+const (
+	APIVersion = "berth.dev/v1"
+	Kind       = "Report"
+)
+
+// Report is everything that one run found.
+type Report struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Clusters   []Cluster `json:"clusters"`
+	// Results has one entry for each cluster, workload and scenario that was tried.
+	Results []Result `json:"results"`
+	Advice  []Advice `json:"advice"`
+	// Incomplete says what was not checked at all, and why: a time-out, or a
+	// kind that could not be read.
+	Incomplete []string `json:"incomplete,omitempty"`
+	// Explanations is filled by `berth explain`.
+	Explanations []Explanation `json:"explanations,omitempty"`
+}
+
+// New returns an empty report whose lists are printed as [], not null.
+func New() *Report {
+	return &Report{APIVersion: APIVersion, Kind: Kind, Clusters: []Cluster{}, Results: []Result{}, Advice: []Advice{}}
+}
+
+// Cluster describes one cluster that was checked against.
+type Cluster struct {
+	Name  string `json:"name"`
+	Nodes int    `json:"nodes"`
+	// Assumptions lists what a shape could not know and took to suit the manifests.
+	Assumptions []string `json:"assumptions"`
+	// Zones maps the nodes, in order of name.
+	Zones []Zone `json:"zones,omitempty"`
+}
+
+// Zone is a unit of zone-loss. Its name is empty for nodes without the zone label.
+type Zone struct {
+	Name  string   `json:"name"`
+	Nodes []string `json:"nodes"`
+}
+
+// Result is the verdict for one workload in one scenario on one cluster.
+type Result struct {
+	Cluster string `json:"cluster"`
+	// Workload is Kind/namespace/name.
+	Workload string   `json:"workload"`
+	Scenario Scenario `json:"scenario"`
+	// Exhaustive is true when the verdict holds over every choice of the scheduler.
+	Exhaustive bool `json:"exhaustive"`
+	// Orders counts the histories tried by a search that was not exhaustive.
+	Orders int `json:"orders,omitempty"`
+	// Unmodelled lists what bears on placement and was not taken into account.
+	Unmodelled []string `json:"unmodelled"`
+	// Findings is empty where all is well.
+	Findings []Finding `json:"findings"`
+}
+
+// Advice is a remark on a rule that works today but is fragile.
+type Advice struct {
+	// Rule is a stable name, such as control-plane-selector.
+	Rule string `json:"rule"`
+	// Cluster is empty where the advice holds on any cluster.
+	Cluster string `json:"cluster,omitempty"`
+	// Workload is Kind/namespace/name, or Kind/name of another object such as a StorageClass.
+	Workload string   `json:"workload"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	Causes   []Cause  `json:"causes"`
+}
