@@ -28,6 +28,8 @@ type Finding struct {
 	// Shared names a trouble of the whole cluster, such as a lost zone whose
 	// pods the others have no room for. Findings with the same text are told once.
 	Shared string `json:"shared,omitempty"`
+	// Ignored is set where the user has set the finding aside.
+	Ignored *Ignored `json:"ignored,omitempty"`
 }
 
 // Cause is one fact that takes part in a conflict.

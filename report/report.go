@@ -21,6 +21,8 @@ type Report struct {
 	Incomplete []string `json:"incomplete,omitempty"`
 	// Explanations is filled by `berth explain`.
 	Explanations []Explanation `json:"explanations,omitempty"`
+	// Stranded is filled by `berth audit`.
+	Stranded []StrandedPod `json:"stranded,omitempty"`
 }
 
 // New returns an empty report whose lists are printed as [], not null.
@@ -71,4 +73,6 @@ type Advice struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 	Causes   []Cause  `json:"causes"`
+	// Ignored is set where the user has set the advice aside.
+	Ignored *Ignored `json:"ignored,omitempty"`
 }
