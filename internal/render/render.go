@@ -60,6 +60,8 @@ func Write(w io.Writer, format Format, r *report.Report, opts Options) error {
 		err = writeSARIF(out, r, opts)
 	case JUnit:
 		err = writeJUnit(out, r, opts)
+	case HTML:
+		err = writeHTML(out, r, opts)
 	default:
 		err = fmt.Errorf("unknown format %q", format)
 	}

@@ -27,18 +27,21 @@ func verdictOf(r *report.Result) verdict {
 		v = unknown
 	}
 	for i := range r.Findings {
-		switch f := &r.Findings[i]; {
-		case f.Ignored != nil:
-			v = max(v, setAside)
-		case f.Severity == report.Error:
-			v = failed
-		case f.Severity == report.Warning:
-			v = max(v, warned)
-		default:
-			v = max(v, noted)
-		}
+		v = max(v, severityVerdict(r.Findings[i].Severity, r.Findings[i].Ignored))
 	}
 	return v
+}
+
+func severityVerdict(s report.Severity, ignored *report.Ignored) verdict {
+	switch {
+	case ignored != nil:
+		return setAside
+	case s == report.Error:
+		return failed
+	case s == report.Warning:
+		return warned
+	}
+	return noted
 }
 
 // matrix is the table of workloads against clusters.

@@ -1,0 +1,27 @@
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+
+// el makes an element. Children that are strings become text, never markup.
+function el(tag, attributes, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) setAttribute(element, name, value);
+  for (const child of children.flat()) if (child) element.append(child);
+  return element;
+}
+
+// setAttribute removes an attribute whose value is missing.
+function setAttribute(element, name, value) {
+  if (value === undefined || value === "") element.removeAttribute(name);
+  else element.setAttribute(name, value);
+}
+
+function button(attributes, label, action) {
+  const element = el("button", attributes, label);
+  element.addEventListener("click", action);
+  return element;
+}
+
+function count(n, noun) {
+  return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+}
