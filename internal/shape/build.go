@@ -3,11 +3,10 @@ package shape
 import (
 	"fmt"
 	"maps"
-	"strings"
+	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
@@ -16,44 +15,73 @@ import (
 // Build makes the cluster that a shape describes. What the shape cannot know is
 // taken to suit the manifests and listed in Assumptions. The manifests are not
 // changed, and their order means nothing.
-func Build(s *Shape, _ []*manifest.Object) inventory.Cluster {
-	c := inventory.Cluster{Name: s.Name, Minor: s.minor}
-	for _, p := range s.pools {
-		for i := range p.count {
-			name := fmt.Sprintf("%s-%d", p.name, i+1)
-			n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
-				corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}}}
-			maps.Copy(n.Labels, p.labels)
-			if len(p.zones) > 0 {
-				n.Labels[corev1.LabelTopologyZone] = s.zones[p.zones[i%len(p.zones)]]
-			}
-			n.Spec.Taints = p.taints
-			n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
-			n.Status.Allocatable = corev1.ResourceList{}
-			for _, r := range []corev1.ResourceName{"cpu", "memory", "ephemeral-storage", "pods"} {
-				n.Status.Allocatable[r] = plenty(r)
-			}
-			maps.Copy(n.Status.Allocatable, p.size)
-			c.Objects = append(c.Objects, &manifest.Object{Ref: manifest.Ref{Kind: "Node", Name: name}, Value: n})
-		}
+func Build(s *Shape, manifests []*manifest.Object) inventory.Cluster {
+	b := &builder{
+		shape:       s,
+		needs:       gather(manifests),
+		assumptions: map[string]bool{},
+		drivers:     map[string]*driver{},
+		volumes:     map[string]bool{},
 	}
-	return c
+	b.layOutNodes()
+	b.nameZones()
+	b.nameHosts()
+	b.labelDomains()
+	labels := b.assumeLabels()
+	b.addClasses()
+	b.addVolumes()
+	b.addAdmissionClasses()
+	b.addNeighbours()
+	b.addInfrastructure()
+	b.addDrivers()
+	pools := b.addNodes()
+	return inventory.Cluster{
+		Name:          s.Name,
+		Minor:         s.minor,
+		Objects:       b.objects,
+		Pools:         pools,
+		Assumptions:   slices.Sorted(maps.Keys(b.assumptions)),
+		AssumedLabels: labels.forPod,
+	}
 }
 
-func plenty(name corev1.ResourceName) resource.Quantity {
-	if name == corev1.ResourceCPU {
-		return *resource.NewQuantity(1<<40, resource.DecimalSI)
-	}
-	return *resource.NewQuantity(1<<40, resource.BinarySI)
+// builder holds a cluster while it is being fitted to the manifests.
+type builder struct {
+	shape *Shape
+	needs *needs
+
+	nodes []*node
+	// settled holds the label keys whose values on the nodes are final and may
+	// not be assumed otherwise for any pod.
+	settled map[string]bool
+	drivers map[string]*driver
+	// volumes holds the names of the volumes that were supplied.
+	volumes map[string]bool
+
+	objects     []*manifest.Object
+	assumptions map[string]bool
 }
 
-func isExtended(name corev1.ResourceName) bool {
-	return strings.Contains(string(name), "/") || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+func (b *builder) assume(format string, args ...any) {
+	b.assumptions[fmt.Sprintf(format, args...)] = true
 }
 
-func letters(i int) string {
-	if i < 26 {
-		return string(rune('a' + i))
+func (b *builder) add(ref manifest.Ref, value runtime.Object, source manifest.Source) {
+	b.objects = append(b.objects, &manifest.Object{Ref: ref, Value: value, Source: source})
+}
+
+func (b *builder) addInfrastructure() {
+	topology := b.shape.openShift
+	if topology == nil {
+		return
 	}
-	return letters(i/26-1) + letters(i%26)
+	b.add(manifest.Ref{Kind: "Infrastructure", Name: "cluster"}, &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "config.openshift.io/v1",
+		"kind":       "Infrastructure",
+		"metadata":   map[string]any{"name": "cluster"},
+		"status": map[string]any{
+			"controlPlaneTopology":   topology.controlPlane,
+			"infrastructureTopology": topology.infrastructure,
+		},
+	}}, b.shape.sourceAt("openShift", nil))
 }
