@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/berth/berth/internal/ignore"
 	"github.com/berth/berth/locality"
 )
 
@@ -23,13 +24,19 @@ const maxFileSize = 1 << 20
 type Config struct {
 	// Drivers holds the file's drivers, then the built-in ones that it does not redefine.
 	Drivers locality.Drivers
+	// Flags holds the defaults for the command line.
+	Flags []Flag
+	// Ignore sets findings aside.
+	Ignore []ignore.Rule
 }
 
 // file is the stored form. Fields are only ever added.
 type file struct {
-	APIVersion string   `yaml:"apiVersion"`
-	Kind       string   `yaml:"kind"`
-	Drivers    []driver `yaml:"drivers"`
+	APIVersion string       `yaml:"apiVersion"`
+	Kind       string       `yaml:"kind"`
+	Drivers    []driver     `yaml:"drivers"`
+	Defaults   defaults     `yaml:"defaults"`
+	Ignore     []ignoreRule `yaml:"ignore"`
 }
 
 // Default is the configuration without a file.
@@ -68,5 +75,9 @@ func Parse(name string, data []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	return Config{Drivers: drivers}, nil
+	rules, err := readIgnore(doc.at("ignore"), f.Ignore)
+	if err != nil {
+		return Config{}, err
+	}
+	return Config{Drivers: drivers, Flags: f.Defaults.read(doc.at("defaults")), Ignore: rules}, nil
 }

@@ -20,7 +20,7 @@ const (
 // FromAnnotations reads the objects' own rules. Of two objects with one name
 // the later counts, as a manifest replaces what runs. A word that could never
 // match gives a warning.
-func FromAnnotations(adviceRules []string, lists ...[]*manifest.Object) (rules []Rule, warnings []string) {
+func FromAnnotations(lists ...[]*manifest.Object) (rules []Rule, warnings []string) {
 	var order []manifest.Ref
 	annotated := map[manifest.Ref]*manifest.Object{}
 	for _, objects := range lists {
@@ -41,7 +41,7 @@ func FromAnnotations(adviceRules []string, lists ...[]*manifest.Object) (rules [
 		rule := Rule{Workload: ref.String(), Ignored: report.Ignored{By: report.ByAnnotation, Reason: annotations(o)[reasonAnnotation]}}
 		for word := range strings.SplitSeq(annotations(o)[Annotation], ",") {
 			word = strings.TrimSpace(word)
-			if err := CheckWord(word, adviceRules); err != nil {
+			if err := CheckWord(word); err != nil {
 				warnings = append(warnings, fmt.Sprintf("%s: %s: %v", where(o), Annotation, err))
 				continue
 			}

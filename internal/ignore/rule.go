@@ -81,14 +81,14 @@ var findingID = regexp.MustCompile(`^[0-9a-f]{8}$`)
 
 // CheckWord refuses a word that could never match, so that a typo is not
 // mistaken for a finding that went away.
-func CheckWord(word string, adviceRules []string) error {
+func CheckWord(word string) error {
 	isScenario := func(s string) bool { return slices.Contains(report.Scenarios(), report.Scenario(s)) }
 	isEffect := func(s string) bool {
 		return slices.Contains([]report.Effect{report.Pending, report.Rejected, report.Blocked, report.Outage}, report.Effect(s))
 	}
 	scenario, effect, _ := strings.Cut(word, "/")
 	if word == All || isScenario(word) || isEffect(word) || (isScenario(scenario) && isEffect(effect)) ||
-		findingID.MatchString(word) || slices.Contains(adviceRules, word) {
+		findingID.MatchString(word) || false {
 		return nil
 	}
 	return fmt.Errorf("%q is not all, a scenario, an effect, scenario/effect, a finding's id or an advice rule", word)

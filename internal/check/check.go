@@ -1,0 +1,138 @@
+// Package check is the one way from objects to a finished report, shared by
+// the command line and the Go API. For each cluster it builds the model, asks
+// the engine and adds advice; then it marks what the user has set aside.
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/ignore"
+	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/locality"
+	"github.com/berth/berth/report"
+)
+
+// Job is one question to one or more clusters.
+type Job struct {
+	Targets []Target
+	Request engine.Request
+	Drivers locality.Drivers
+	// Ignore holds the rules of the configuration; annotations add to them.
+	Ignore   []ignore.Rule
+	Baseline *ignore.Baseline
+	// AllowEmpty lets a check of no workloads count as complete.
+	AllowEmpty bool
+	// Warn, if set, is told of mistakes that do not stop the check.
+	Warn func(message string)
+	// Progress, if set, may be called from several goroutines.
+	Progress func(cluster string, done, total int)
+}
+
+// question asks one loaded cluster.
+type question func(inventory.Cluster, *engine.Model, engine.Request) (*report.Report, error)
+
+// Run checks the job's manifests or, without any, the clusters' own workloads.
+// When ctx ends it returns what it has, with the rest in Report.Incomplete.
+func (j Job) Run(ctx context.Context) (*report.Report, error) {
+	return j.ask(ctx, func(c inventory.Cluster, model *engine.Model, request engine.Request) (*report.Report, error) {
+		r, err := model.Check(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		return r, nil
+	})
+}
+
+// Explain says why a pod, or the pods of a workload, are Pending now.
+func (j Job) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, error) {
+	j.AllowEmpty = true
+	return j.ask(ctx, func(_ inventory.Cluster, model *engine.Model, _ engine.Request) (*report.Report, error) {
+		return model.Explain(ctx, ref)
+	})
+}
+
+func (j Job) ask(ctx context.Context, q question) (*report.Report, error) {
+	merged := report.New()
+	var warned []string
+	for i, target := range j.Targets {
+		// The first cluster is always asked, so that a report names one.
+		if i > 0 && ctx.Err() != nil {
+			merged.Incomplete = append(merged.Incomplete, fmt.Sprintf("all of %s: %v", target.Name, context.Cause(ctx)))
+			continue
+		}
+		c := target.Build(slices.Concat(j.Request.From, j.Request.Apply))
+		r, err := q(c, engine.Load(c), j.requestFor(c.Name))
+		if err != nil {
+			return nil, fmt.Errorf("on %s: %w", c.Name, err)
+		}
+		rules, warnings := ignore.FromAnnotations(c.Objects, j.Request.Apply)
+		ignore.Apply(r, append(rules, j.Ignore...))
+		for _, warning := range warnings {
+			if j.Warn != nil && !slices.Contains(warned, warning) {
+				j.Warn(warning)
+				warned = append(warned, warning)
+			}
+		}
+		merge(merged, r, c.Name, len(j.Targets) > 1)
+	}
+	if j.Baseline != nil {
+		j.Baseline.Apply(merged)
+	}
+	if len(merged.Results) == 0 && len(merged.Incomplete) == 0 && !j.AllowEmpty {
+		merged.Incomplete = []string{j.whyEmpty()}
+	}
+	return merged, nil
+}
+
+func (j Job) requestFor(cluster string) engine.Request {
+	request := j.Request
+	if j.Progress != nil {
+		request.Progress = func(done, total int) { j.Progress(cluster, done, total) }
+	}
+	return request
+}
+
+// whyEmpty keeps a check of nothing from reading as "all fine": the usual
+// cause is a renderer that failed earlier in the pipe, or a wrong namespace.
+func (j Job) whyEmpty() string {
+	why := "the cluster has no workloads"
+	switch {
+	case j.Request.Apply != nil:
+		why = "the input has no workloads"
+	case j.Request.Namespace != "":
+		why += " in the namespace " + j.Request.Namespace
+	}
+	if j.Request.Scenarios != nil {
+		why += " to which these scenarios apply"
+	}
+	return why
+}
+
+// merge adds one cluster's report to that of the whole run.
+func merge(into, r *report.Report, cluster string, several bool) {
+	into.Clusters = append(into.Clusters, r.Clusters...)
+	into.Results = append(into.Results, r.Results...)
+	into.Explanations = append(into.Explanations, r.Explanations...)
+	into.Stranded = append(into.Stranded, r.Stranded...)
+	for _, why := range r.Incomplete {
+		if several {
+			why = "on " + cluster + ": " + why
+		}
+		into.Incomplete = append(into.Incomplete, why)
+	}
+	// Advice that holds on any cluster comes with each, and is kept once.
+	type adviceKey struct{ cluster, workload, rule, message string }
+	known := map[adviceKey]bool{}
+	for _, a := range into.Advice {
+		known[adviceKey{a.Cluster, a.Workload, a.Rule, a.Message}] = true
+	}
+	for _, a := range r.Advice {
+		if !known[adviceKey{a.Cluster, a.Workload, a.Rule, a.Message}] {
+			into.Advice = append(into.Advice, a)
+		}
+	}
+}

@@ -1,0 +1,37 @@
+package check
+
+import (
+	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/shape"
+)
+
+// Target is a cluster to check against. A shape becomes a cluster only once
+// the manifests are known, since it is assumed to suit them.
+type Target struct {
+	Name string
+	// Minor is the minor version of Kubernetes 1.x, or 0 where it is not known.
+	Minor int
+
+	shape   *shape.Shape
+	cluster inventory.Cluster
+}
+
+// Shape makes a target of a shape.
+func Shape(s *shape.Shape) Target { return Target{Name: s.Name, shape: s} }
+
+// Cluster makes a target of a live cluster's objects, or of a snapshot's.
+func Cluster(c inventory.Cluster) Target { return Target{Name: c.Name, Minor: c.Minor, cluster: c} }
+
+// Build gives the cluster as it is before the manifests are applied.
+func (t Target) Build(manifests []*manifest.Object) inventory.Cluster {
+	c := t.cluster
+	if t.shape != nil {
+		c = shape.Build(t.shape, manifests)
+	}
+	c.Name = t.Name
+	if t.Minor != 0 {
+		c.Minor = t.Minor
+	}
+	return c
+}

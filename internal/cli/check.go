@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/check"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/render"
+)
+
+type checkFlags struct {
+	*jobFlags
+	input      inputFlags
+	report     reportFlags
+	from       []string
+	allowEmpty bool
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "Will these manifests be placed, and stay placeable?",
+		Long: `Will these manifests be placed, and stay placeable?
+
+PATH is a file, a folder, - for stdin, a Kustomize folder or a Helm chart. With
+no PATH, the workloads already in the cluster are checked.
+
+` + a.whichCluster(),
+		Example: `  # Check a folder
+  berth check deploy/
+
+  # Check a chart on every built-in shape
+  berth check charts/shop --values prod.yaml --shape all
+
+  # Play an update from the last release
+  berth check v2.yaml --from v1.yaml
+
+  # Could this node of the live cluster be drained?
+  berth check --live --scenario drain=worker-3
+
+  # In a pipeline, fail only on new findings
+  kustomize build overlays/prod | berth check - --baseline berth.json -o sarif`,
+	}
+	f := &checkFlags{jobFlags: a.newJobFlags(cmd, defaultShape)}
+	f.input.register(cmd)
+	addGroup(cmd, groupInput, func(flags *pflag.FlagSet) {
+		flags.StringArrayVar(&f.from, "from", nil, "deploy the release at `PATH` first, then update it to the manifests (repeatable)")
+		flags.BoolVar(&f.allowEmpty, "allow-empty", false, "exit 0, not 3, when there is no workload to check")
+	})
+	f.scenarios.register(cmd)
+	f.report.register(cmd)
+	f.registerBaseline(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		paths := f.input.paths(args)
+		if err := f.validate(paths); err != nil {
+			return err
+		}
+		return f.run(cmd, func(ctx context.Context, job check.Job) error { return a.check(ctx, job, f, paths) })
+	}
+	return cmd
+}
+
+// whichCluster is the help of the commands that default to a shape.
+func (a *app) whichCluster() string {
+	if a.plugin {
+		return "With no cluster named, the current context is read."
+	}
+	return "With no cluster named, the shape three-zones is used and no network is touched."
+}
+
+func (f *checkFlags) validate(paths []string) error {
+	stdin := 0
+	for _, path := range slices.Concat(paths, f.from, f.clusters.files) {
+		if path == "-" {
+			stdin++
+		}
+	}
+	switch {
+	case stdin > 1:
+		return errors.New("- is given twice, and stdin can be read only once")
+	case len(paths) == 0 && len(f.from) > 0:
+		return errors.New("--from needs a PATH to update to")
+	case len(paths) == 0 && len(f.input.values)+len(f.input.set) > 0:
+		return errors.New("--values and --set need the PATH of a Helm chart")
+	}
+	return nil
+}
+
+func (a *app) check(ctx context.Context, job check.Job, f *checkFlags, paths []string) (err error) {
+	job.AllowEmpty = f.allowEmpty
+	read := func(paths []string) ([]*manifest.Object, error) {
+		return a.readManifests(ctx, &f.input, paths, f.clusters.namespace(), job.Targets[0].Minor)
+	}
+	switch {
+	case len(paths) > 0:
+		if job.Request.Apply, err = read(paths); err != nil {
+			return err
+		}
+	case len(f.clusters.files) > 0 || f.clusters.live():
+		job.Request.Namespace = f.clusters.kube.namespace()
+	default:
+		return fmt.Errorf("nothing to check: give a PATH, - for stdin, or a cluster with --live or --cluster\nSee '%s check --help'", a.name())
+	}
+	if len(f.from) > 0 {
+		if job.Request.From, err = read(f.from); err != nil {
+			return err
+		}
+	}
+	r, err := job.Run(ctx)
+	if err != nil {
+		return err
+	}
+	return a.print(r, &f.report, render.Options{Locate: locator(job.Request.Apply)})
+}
+
+// locator finds a workload's own place in the manifests.
+func locator(objects []*manifest.Object) func(string) (string, int) {
+	byName := make(map[string]*manifest.Object, len(objects))
+	for _, o := range objects {
+		byName[o.String()] = o
+	}
+	return func(workload string) (string, int) {
+		at := byName[workload].Locate("metadata.name")
+		return at.File, at.Line
+	}
+}

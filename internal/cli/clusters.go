@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/check"
+	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/shape"
+)
+
+// fallback is the cluster of a command line that names none.
+type fallback int
+
+const (
+	defaultShape fallback = iota
+	currentContext
+)
+
+// clusterFlags say which clusters a command is about.
+type clusterFlags struct {
+	app      *app
+	fallback fallback
+	files    []string
+	shapes   []string
+	minor    kubeMinor
+	kube     kubeFlags
+}
+
+// newClusterFlags adds --cluster, --shape, --kube-version, --live, -n and kubectl's flags.
+func (a *app) newClusterFlags(cmd *cobra.Command, otherwise fallback) *clusterFlags {
+	f := &clusterFlags{app: a, fallback: otherwise}
+	if a.plugin {
+		f.fallback = currentContext
+	}
+	addGroup(cmd, groupCluster, func(flags *pflag.FlagSet) {
+		flags.StringSliceVar(&f.shapes, "shape", nil, "use built-in clusters: a list of `NAMES`, or all")
+		flags.StringArrayVar(&f.files, "cluster", nil, "read a snapshot, a kubectl dump or a shape file at `PATH` (repeatable)")
+		f.kube.define(flags)
+		flags.Var(&f.minor, "kube-version", "model this `VERSION` of Kubernetes (default: the cluster's own)")
+	})
+	completeFlag(cmd, "shape", func() []string { return append(shape.Names(), "all") })
+	completeFlag(cmd, "context", f.kube.contexts)
+	return f
+}
+
+// named reports whether any flag chooses a cluster.
+func (f *clusterFlags) named() bool { return len(f.files) > 0 || len(f.shapes) > 0 || f.kube.asked() }
+
+// live reports whether an API server is among the clusters.
+func (f *clusterFlags) live() bool {
+	return f.kube.asked() || (!f.named() && f.fallback == currentContext)
+}
+
+// namespace is that of an object which names none: -n, else the live
+// context's, as kubectl would take. For the value of -n alone, see kube.namespace.
+func (f *clusterFlags) namespace() string {
+	if f.kube.namespace() == "" && f.live() {
+		return f.kube.contextNamespace()
+	}
+	return f.kube.namespace()
+}
+
+// targets reads every cluster that the flags choose. It returns at least one.
+func (f *clusterFlags) targets(ctx context.Context) ([]check.Target, error) {
+	names := f.shapes
+	if !f.named() && f.fallback == defaultShape {
+		names = []string{shape.Default}
+	}
+	shapes, err := shape.Select(names)
+	if err != nil {
+		return nil, fmt.Errorf("--shape: %w", err)
+	}
+	var targets []check.Target
+	for _, s := range shapes {
+		targets = append(targets, check.Shape(s))
+	}
+	if len(f.files) > 0 {
+		read, err := untilStopped(ctx, "reading --cluster", func() ([]check.Target, error) { return f.readFiles(ctx) })
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, read...)
+	}
+	if f.live() {
+		c, err := untilStopped(ctx, "reading the cluster", func() (inventory.Cluster, error) { return f.kube.read(ctx, f.app) })
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, check.Cluster(c))
+	}
+	if f.minor != 0 && (f.minor < oldestMinor || f.minor > newestMinor) {
+		f.app.warn(fmt.Sprintf("berth models Kubernetes 1.%d to 1.%d; %s may differ", oldestMinor, newestMinor, f.minor.String()))
+	}
+	for i := range targets {
+		if f.minor != 0 {
+			targets[i].Minor = int(f.minor)
+		}
+		if slices.ContainsFunc(targets[:i], func(t check.Target) bool { return t.Name == targets[i].Name }) {
+			targets[i].Name += fmt.Sprintf("#%d", i+1) // results name their cluster
+		}
+	}
+	return targets, nil
+}
+
+// target is targets for a command that takes one cluster.
+func (f *clusterFlags) target(ctx context.Context) (check.Target, error) {
+	targets, err := f.targets(ctx)
+	if err != nil {
+		return check.Target{}, err
+	}
+	if len(targets) > 1 {
+		return check.Target{}, fmt.Errorf("this command takes one cluster, and %d are named", len(targets))
+	}
+	return targets[0], nil
+}
+
+// readFiles makes a target of each shape file, and one of all other objects:
+// a cluster may be dumped a kind to a file.
+func (f *clusterFlags) readFiles(ctx context.Context) ([]check.Target, error) {
+	set, err := f.app.readPaths(ctx, f.files, manifest.Options{Role: manifest.Cluster})
+	if err != nil {
+		return nil, err
+	}
+	var targets []check.Target
+	c := inventory.Cluster{Name: f.files[0], Minor: set.Minor}
+	for _, o := range set.Objects {
+		if !shape.Is(o) {
+			c.Objects = append(c.Objects, o)
+			continue
+		}
+		s, err := shape.FromObject(o)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, check.Shape(s))
+	}
+	if len(c.Objects) > 0 {
+		targets = append(targets, check.Cluster(c))
+	}
+	if len(targets) == 0 {
+		return nil, errors.New("--cluster: the files hold no objects")
+	}
+	return targets, nil
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/check"
+	"github.com/berth/berth/internal/ignore"
+)
+
+// jobFlags are what every command that asks the engine has in common.
+type jobFlags struct {
+	clusters  *clusterFlags
+	scenarios scenarioFlags
+	config    configFlag
+	baseline  string
+	timeout   time.Duration
+}
+
+// newJobFlags adds the cluster flags, --config and --timeout. A command that
+// plays scenarios also registers scenarios.
+func (a *app) newJobFlags(cmd *cobra.Command, otherwise fallback) *jobFlags {
+	f := &jobFlags{clusters: a.newClusterFlags(cmd, otherwise)}
+	f.config.register(cmd)
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "stop after this `DURATION`, such as 2m, and say what was not checked")
+	return f
+}
+
+func (f *jobFlags) registerBaseline(cmd *cobra.Command) {
+	addGroup(cmd, groupReport, func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.baseline, "baseline", "", "fail only on findings that this JSON `REPORT` does not have")
+	})
+}
+
+// run reads the configuration, the baseline and the clusters, and hands work a
+// job without manifests, and a context that Ctrl-C and --timeout end.
+func (f *jobFlags) run(cmd *cobra.Command, work func(context.Context, check.Job) error) error {
+	a := f.clusters.app
+	c, err := f.config.load(cmd, f.clusters)
+	if err != nil {
+		return err
+	}
+	if f.timeout < 0 {
+		return errors.New("--timeout cannot be negative")
+	}
+	ctx, cancel := withTimeout(cmd.Context(), f.timeout)
+	defer cancel()
+
+	job := check.Job{Drivers: c.Drivers, Ignore: c.Ignore, Warn: a.warn}
+	job.Progress = func(cluster string, done, total int) { a.stderr.progress("checking %s: %d of %d", cluster, done, total) }
+	if job.Request, err = f.scenarios.request(); err != nil {
+		return err
+	}
+	if f.baseline != "" {
+		data, err := os.ReadFile(f.baseline)
+		if err != nil {
+			return err
+		}
+		if job.Baseline, err = ignore.ParseBaseline(f.baseline, data); err != nil {
+			return err
+		}
+	}
+	if job.Targets, err = f.clusters.targets(ctx); err != nil {
+		return err
+	}
+	return work(ctx, job)
+}

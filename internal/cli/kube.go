@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth/berth/internal/inventory"
+)
+
+// kubeFlags are kubectl's flags. Its --cluster is left out, since berth's names a file.
+type kubeFlags struct {
+	live       bool
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func (f *kubeFlags) define(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.live, "live", false, "read the cluster of the current context; kubectl's other flags, such as --as, work too")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "read the live cluster named in this `FILE`")
+	flags.StringVar(&f.overrides.CurrentContext, "context", "", "read the live cluster of the context `NAME`")
+	flags.StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", "the `NAMESPACE` of objects that name none; it also limits a check of a cluster's own workloads")
+
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.CurrentContext.LongName = ""
+	names.ContextOverrideFlags.ClusterName.LongName = ""
+	names.ContextOverrideFlags.Namespace.LongName = ""
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	rare := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&f.overrides, rare, names)
+	rare.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	flags.AddFlagSet(rare)
+}
+
+// asked reports whether a flag names a live cluster.
+func (f *kubeFlags) asked() bool {
+	return f.live || f.kubeconfig != "" || f.overrides.CurrentContext != "" || f.overrides.ClusterInfo.Server != ""
+}
+
+// namespace is the value of -n.
+func (f *kubeFlags) namespace() string { return f.overrides.Context.Namespace }
+
+func (f *kubeFlags) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	rules.MigrationRules = nil // they would write in the user's home
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+}
+
+// contextNamespace is empty where the kubeconfig cannot be read; restConfig tells why.
+func (f *kubeFlags) contextNamespace() string {
+	namespace, _, _ := f.clientConfig().Namespace()
+	return namespace
+}
+
+func (f *kubeFlags) contexts() []string {
+	raw, _ := f.clientConfig().RawConfig()
+	return slices.Sorted(maps.Keys(raw.Contexts))
+}
+
+// restConfig finds the API server, and the name that reports give it. Inside
+// a pod with no kubeconfig it is the pod's own cluster.
+func (f *kubeFlags) restConfig() (config *rest.Config, name string, err error) {
+	client := f.clientConfig()
+	config, err = client.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("no current context: give --kubeconfig or --context, or a file with --cluster")
+	} else if err != nil {
+		return nil, "", fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.UserAgent = "berth/" + version()
+	raw, err := client.RawConfig()
+	switch {
+	case f.overrides.CurrentContext != "":
+		return config, f.overrides.CurrentContext, nil
+	case err != nil || raw.CurrentContext == "" || f.overrides.ClusterInfo.Server != "":
+		return config, "live", nil
+	}
+	return config, raw.CurrentContext, nil
+}
+
+func (f *kubeFlags) read(context.Context, *app) (inventory.Cluster, error) {
+	if _, _, err := f.restConfig(); err != nil {
+		return inventory.Cluster{}, err
+	}
+	return inventory.Cluster{}, errors.New("live clusters cannot be read yet")
+}
