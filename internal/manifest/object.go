@@ -26,6 +26,20 @@ type Object struct {
 	Value runtime.Object
 	// Source is nil for an object that came from no file.
 	Source Source
+	// Editable is true when Source names a plain UTF-8 file that holds the
+	// object under the field paths of Value, so that a repair can be written there.
+	Editable bool
+	// Unknown lists the paths of fields in the pod spec that berth does not know.
+	Unknown []string
+	// Unmodelled says what was lost in reading another kind as a Deployment.
+	Unmodelled []string
+	// MakesPods is true for a custom resource that probably makes pods.
+	MakesPods bool
+
+	origin written
+	role   Role
+	// borrows is set for a Rollout whose template is another workload's.
+	borrows *workloadRef
 }
 
 // Source finds an object's fields in the file that it was read from.

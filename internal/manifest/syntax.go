@@ -1,0 +1,91 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// yamlSyntaxError rewords the parser's error, and finds the line at fault.
+func yamlSyntaxError(err error, text []byte, first int) *Error {
+	reported, cause := splitYAMLError(err)
+	lines := slices.Collect(bytes.Lines(text))
+	at := faultyLine(lines, reported, cause)
+	line := lines[at]
+	switch indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]; {
+	case bytes.IndexByte(line, 0) >= 0:
+		cause = "it holds NUL bytes: it is binary, or UTF-16 without a byte-order mark; save it as UTF-8"
+	case !utf8.Valid(line):
+		cause = "this line is not UTF-8; save the file as UTF-8"
+	case bytes.IndexByte(indent, '\t') >= 0:
+		cause = "this line is indented with a tab; use spaces"
+	case bytes.HasPrefix(line, []byte("<<<<<<< ")):
+		cause = "this line marks a merge conflict"
+	case strings.HasPrefix(cause, "did not find expected key"), strings.HasPrefix(cause, "did not find expected '-'"), strings.HasPrefix(cause, "mapping values"):
+		cause += "; check the indentation"
+	}
+	return errorAt(first+at, "not valid YAML: %s", cause)
+}
+
+func splitYAMLError(err error) (line int, cause string) {
+	cause = strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(cause, "line "); ok {
+		number, rest, _ := strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+		cause = rest
+	}
+	return line, shorten(cause)
+}
+
+// faultyLine returns an index into lines. The parser names no line at all, or
+// the start of the enclosing block, so this looks for the shortest beginning
+// of the document that fails in the same way.
+func faultyLine(lines [][]byte, reported int, cause string) int {
+	from := min(max(reported-1, 0), len(lines)-1)
+	const mostLines = 20_000
+	if len(lines) > mostLines {
+		return from
+	}
+	more := sort.Search(len(lines)-from-1, func(i int) bool {
+		dec := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:from+i+1], nil)))
+		err := dec.Decode(new(yaml.Node))
+		if err == nil {
+			err = dec.Decode(new(yaml.Node))
+		}
+		if err == nil || errors.Is(err, io.EOF) {
+			return false
+		}
+		line, again := splitYAMLError(err)
+		return again == cause && line == reported
+	})
+	return from + more
+}
+
+// blameTemplate rewords an error that a template action has caused: one on the
+// error's line or beside it, or one that starts a line of its own.
+func blameTemplate(e *Error, text []byte, first int) *Error {
+	number := first
+	for line := range bytes.Lines(text) {
+		content := bytes.TrimSpace(line)
+		opens := bytes.HasPrefix(content, []byte("{{")) || bytes.HasPrefix(content, []byte("{%"))
+		near := number >= e.Line-1 && number <= e.Line+1
+		if number == e.Line && bytes.Contains(line, []byte("{{")) && bytes.Contains(line, []byte("}}")) || opens && (near || line[0] == '{') {
+			e.Line, e.Cause = number, "this is an unrendered template: render it first, or pass the chart's folder"
+			break
+		}
+		number++
+	}
+	return e
+}
+
+// mentionsManifest tells a broken manifest from a broken file of another sort.
+func mentionsManifest(text []byte) bool {
+	return bytes.Contains(text, []byte("apiVersion")) || bytes.Contains(text, []byte("kind")) && bytes.Contains(text, []byte("metadata"))
+}

@@ -1,0 +1,86 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/manifest"
+)
+
+// contents is what a folder holds, at any depth, in order of name.
+type contents struct {
+	files, charts, kustomizations []string
+}
+
+func (l *loader) folder(ctx context.Context, path string) error {
+	var found contents
+	if err := l.walk(path, &found); err != nil {
+		return err
+	}
+	if err := l.kustomizeAll(ctx, found.kustomizations); err != nil {
+		return err
+	}
+	for _, chart := range found.charts {
+		if err := l.chart(ctx, chart); err != nil {
+			return err
+		}
+	}
+	for _, file := range found.files {
+		err := l.file(ctx, file)
+		if errors.Is(err, manifest.ErrNotManifest) {
+			l.warn(file, 0, "passed over: "+manifest.Errors(err)[0].Cause)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) walk(dir string, found *contents) error {
+	if !l.firstVisit(dir) {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return fileError(dir, err)
+	}
+	for _, entry := range entries {
+		if entry.Name() == chartFile {
+			found.charts = append(found.charts, dir)
+			return nil
+		}
+		if isKustomization(entry.Name()) {
+			found.kustomizations = append(found.kustomizations, dir)
+			return nil
+		}
+	}
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(dir, entry.Name())
+		if strings.HasPrefix(name, ".") {
+			continue
+		}
+		switch info, err := os.Stat(path); {
+		case err != nil && isDataFile(name):
+			return fileError(path, err)
+		case err != nil: // a broken link to something else
+		case info.IsDir():
+			if err := l.walk(path, found); err != nil {
+				return err
+			}
+		case isDataFile(name) && info.Mode().IsRegular():
+			found.files = append(found.files, path)
+		case isDataFile(strings.TrimSuffix(name, filepath.Ext(name))):
+			l.warn(path, 0, "passed over for its extension; name the file to have it read")
+		}
+	}
+	return nil
+}
+
+func isDataFile(name string) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonl", ".ndjson"}, extension)
+}
