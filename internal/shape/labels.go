@@ -70,7 +70,7 @@ func (l *labeller) best(spec *corev1.PodSpec, s *selector, anyPlatform bool) map
 	// A pod sees the real values of its own topology keys, or its domains and its
 	// selector would disagree.
 	own := map[string]bool{}
-	eachTopologyKey(spec, func(key string, _ bool) { own[key] = platformValues(key) == nil })
+	template.EachTopologyKey(spec, func(key string, _ bool) { own[key] = platformValues(key) == nil })
 	var best map[string]string
 	most := -1
 	for _, t := range s.terms {

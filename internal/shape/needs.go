@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/template"
 )
@@ -40,9 +40,7 @@ func gather(manifests []*manifest.Object) *needs {
 		n.objects[o.Ref] = o
 	}
 	sorted := slices.Clone(manifests)
-	slices.SortStableFunc(sorted, func(a, b *manifest.Object) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
+	inventory.Sort(sorted)
 	for _, o := range sorted {
 		switch value := o.Value.(type) {
 		case *corev1.PersistentVolumeClaim:
@@ -107,7 +105,7 @@ type topologyUse struct {
 func (n *needs) topologyUses() map[string]*topologyUse {
 	uses := map[string]*topologyUse{}
 	for _, w := range n.workloads {
-		eachTopologyKey(w.Spec, func(key string, together bool) {
+		template.EachTopologyKey(w.Spec, func(key string, together bool) {
 			if uses[key] == nil {
 				uses[key] = &topologyUse{}
 			}
@@ -118,30 +116,6 @@ func (n *needs) topologyUses() map[string]*topologyUse {
 		})
 	}
 	return uses
-}
-
-// eachTopologyKey visits the keys by which a pod keeps together with others, or apart.
-func eachTopologyKey(spec *corev1.PodSpec, visit func(key string, together bool)) {
-	for _, c := range spec.TopologySpreadConstraints {
-		visit(c.TopologyKey, false)
-	}
-	terms := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm, together bool) {
-		for _, t := range required {
-			visit(t.TopologyKey, together)
-		}
-		for _, t := range preferred {
-			visit(t.PodAffinityTerm.TopologyKey, together)
-		}
-	}
-	if spec.Affinity == nil {
-		return
-	}
-	if a := spec.Affinity.PodAffinity; a != nil {
-		terms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution, true)
-	}
-	if a := spec.Affinity.PodAntiAffinity; a != nil {
-		terms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution, false)
-	}
 }
 
 // nodeKeys lists every node label that the manifests mention.

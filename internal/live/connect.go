@@ -1,0 +1,127 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const (
+	// greetingTimeout bounds the first request, which any working server answers at once.
+	greetingTimeout = 5 * time.Second
+	// requestTimeout is a little over the minute after which the server itself gives up.
+	requestTimeout = 70 * time.Second
+)
+
+var errNoCluster = errors.New("no cluster is configured: pass --kubeconfig or --context, or read a file with --cluster")
+
+// Config resolves kubectl's flags, and names the cluster after its context.
+func Config(flags *genericclioptions.ConfigFlags) (config *rest.Config, name string, err error) {
+	raw, err := flags.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot read the kubeconfig: %w", err)
+	}
+	config, err = flags.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errNoCluster
+	} else if err != nil {
+		return nil, "", fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	name = cmp.Or(valueOf(flags.Context), raw.CurrentContext)
+	// With nothing configured kubectl tries localhost:8080, where no cluster has been for years.
+	if config.Host == clientcmd.ClusterDefaults.Server && valueOf(flags.APIServer) == "" {
+		if current := raw.Contexts[name]; current == nil || raw.Clusters[current.Cluster] == nil {
+			return nil, "", errNoCluster
+		}
+	}
+	return config, cmp.Or(name, config.Host), nil
+}
+
+func valueOf(flag *string) string {
+	if flag == nil {
+		return ""
+	}
+	return *flag
+}
+
+// server only ever sends GET.
+type server struct {
+	client   *rest.RESTClient
+	host     string
+	greeting time.Duration
+}
+
+func connect(config *rest.Config) (*server, error) {
+	s := &server{host: config.Host, greeting: cmp.Or(config.Timeout, greetingTimeout)}
+	if config.ExecProvider != nil && config.Timeout == 0 {
+		// The first request waits for the credential plugin too.
+		s.greeting = 3 * greetingTimeout
+	}
+	config = rest.CopyConfig(config)
+	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
+	config.QPS = -1 // the number of readers is the limit
+	config.UserAgent = "berth"
+	config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.WarningHandler = rest.NoWarnings{}
+	var err error
+	if s.client, err = rest.UnversionedRESTClientFor(config); err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	return s, nil
+}
+
+func (s *server) getJSON(ctx context.Context, path string, into any) error {
+	body, err := s.client.Get().AbsPath(path).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx).Raw()
+	if err != nil {
+		return err
+	}
+	if json.Unmarshal(body, into) != nil {
+		return fmt.Errorf("its answer to %s is not that of a Kubernetes API server", path)
+	}
+	return nil
+}
+
+// minor asks for the server's version, and so finds out early whether it can be read at all.
+func (s *server) minor(ctx context.Context) (int, error) {
+	greeting, cancel := context.WithTimeout(ctx, s.greeting)
+	defer cancel()
+	var info version.Info
+	if err := s.getJSON(greeting, "/version", &info); err != nil {
+		if greeting.Err() != nil && ctx.Err() == nil {
+			return 0, fmt.Errorf("cannot reach the cluster at %s: no answer in %s; --request-timeout waits longer", s.host, s.greeting)
+		}
+		return 0, s.explain("its version", err)
+	}
+	parsed, err := utilversion.ParseGeneric(info.GitVersion)
+	if err != nil {
+		return 0, fmt.Errorf("%s is not a Kubernetes API server: it tells no version", s.host)
+	}
+	return int(parsed.Minor()), nil
+}
+
+func (s *server) explain(what string, err error) error {
+	var transport *url.Error
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the cluster at %s refuses the credentials (401 Unauthorized); log in again, or check the kubeconfig", s.host)
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("the cluster at %s refuses to tell %s (403 Forbidden): %w", s.host, what, err)
+	case errors.As(err, &transport):
+		return fmt.Errorf("cannot reach the cluster at %s: %w", s.host, transport.Err)
+	}
+	return fmt.Errorf("the cluster at %s did not tell %s: %w", s.host, what, err)
+}

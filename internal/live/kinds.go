@@ -1,0 +1,76 @@
+package live
+
+import (
+	"path"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Kind is a kind of object that is listed from the API server.
+type Kind struct {
+	schema.GroupVersionKind
+	Resource string
+}
+
+// Kinds lists Kubernetes' own kinds that bear on placement, the largest first.
+// client-go's scheme has their types. deploy/clusterrole.yaml allows reading them.
+func Kinds() []Kind {
+	core, apps, batch := corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion
+	storage := storagev1.SchemeGroupVersion
+	return []Kind{
+		{core.WithKind("Pod"), "pods"},
+		{apps.WithKind("ReplicaSet"), "replicasets"},
+		{core.WithKind("Node"), "nodes"},
+		{apps.WithKind("Deployment"), "deployments"},
+		{apps.WithKind("StatefulSet"), "statefulsets"},
+		{apps.WithKind("DaemonSet"), "daemonsets"},
+		{core.WithKind("ReplicationController"), "replicationcontrollers"},
+		{batch.WithKind("Job"), "jobs"},
+		{batch.WithKind("CronJob"), "cronjobs"},
+		{core.WithKind("PersistentVolume"), "persistentvolumes"},
+		{core.WithKind("PersistentVolumeClaim"), "persistentvolumeclaims"},
+		{core.WithKind("Namespace"), "namespaces"},
+		{core.WithKind("Service"), "services"},
+		{core.WithKind("LimitRange"), "limitranges"},
+		{core.WithKind("ResourceQuota"), "resourcequotas"},
+		{policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"), "poddisruptionbudgets"},
+		{autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler"), "horizontalpodautoscalers"},
+		{storage.WithKind("StorageClass"), "storageclasses"},
+		{storage.WithKind("CSINode"), "csinodes"},
+		{storage.WithKind("CSIDriver"), "csidrivers"},
+		{storage.WithKind("CSIStorageCapacity"), "csistoragecapacities"},
+		{storage.WithKind("VolumeAttachment"), "volumeattachments"},
+		{schedulingv1.SchemeGroupVersion.WithKind("PriorityClass"), "priorityclasses"},
+		{nodev1.SchemeGroupVersion.WithKind("RuntimeClass"), "runtimeclasses"},
+	}
+}
+
+// customKinds are read where the cluster serves them, in the version that it prefers.
+func customKinds() []Kind {
+	kind := func(group, name, resource string) Kind {
+		return Kind{schema.GroupVersionKind{Group: group, Kind: name}, resource}
+	}
+	return []Kind{
+		kind("karpenter.sh", "NodePool", "nodepools"),
+		kind("config.openshift.io", "Infrastructure", "infrastructures"),
+		kind("apps.openshift.io", "DeploymentConfig", "deploymentconfigs"),
+		kind("argoproj.io", "Rollout", "rollouts"),
+		kind("cluster.x-k8s.io", "MachineDeployment", "machinedeployments"),
+		kind("machine.openshift.io", "MachineSet", "machinesets"),
+	}
+}
+
+func (k Kind) groupPath() string {
+	if k.Group == "" {
+		return path.Join("/api", k.Version)
+	}
+	return path.Join("/apis", k.Group, k.Version)
+}
