@@ -13,10 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 )
 
 const (
@@ -25,37 +23,6 @@ const (
 	// requestTimeout is a little over the minute after which the server itself gives up.
 	requestTimeout = 70 * time.Second
 )
-
-var errNoCluster = errors.New("no cluster is configured: pass --kubeconfig or --context, or read a file with --cluster")
-
-// Config resolves kubectl's flags, and names the cluster after its context.
-func Config(flags *genericclioptions.ConfigFlags) (config *rest.Config, name string, err error) {
-	raw, err := flags.ToRawKubeConfigLoader().RawConfig()
-	if err != nil {
-		return nil, "", fmt.Errorf("cannot read the kubeconfig: %w", err)
-	}
-	config, err = flags.ToRESTConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", errNoCluster
-	} else if err != nil {
-		return nil, "", fmt.Errorf("cannot use the kubeconfig: %w", err)
-	}
-	name = cmp.Or(valueOf(flags.Context), raw.CurrentContext)
-	// With nothing configured kubectl tries localhost:8080, where no cluster has been for years.
-	if config.Host == clientcmd.ClusterDefaults.Server && valueOf(flags.APIServer) == "" {
-		if current := raw.Contexts[name]; current == nil || raw.Clusters[current.Cluster] == nil {
-			return nil, "", errNoCluster
-		}
-	}
-	return config, cmp.Or(name, config.Host), nil
-}
-
-func valueOf(flag *string) string {
-	if flag == nil {
-		return ""
-	}
-	return *flag
-}
 
 // server only ever sends GET.
 type server struct {
@@ -73,7 +40,7 @@ func connect(config *rest.Config) (*server, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	config.QPS = -1 // the number of readers is the limit
-	config.UserAgent = "berth"
+	config.UserAgent = cmp.Or(config.UserAgent, "berth")
 	config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.WarningHandler = rest.NoWarnings{}

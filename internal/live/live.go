@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
@@ -19,15 +19,11 @@ import (
 // readers is how many requests are in flight at once.
 const readers = 6
 
-// Read lists all that bears on placement in the cluster that kubectl's flags
-// name, trimmed. A kind that RBAC forbids is named in Unread. Pools is left to
+// Read lists all that bears on placement in a cluster, trimmed, and gives it
+// the name. A kind that RBAC forbids is named in Unread. Pools is left to
 // autoscale.Pools, which needs the manifests. progress may be nil; it is told
 // how many objects have arrived, from several goroutines.
-func Read(ctx context.Context, flags *genericclioptions.ConfigFlags, progress func(objects int)) (inventory.Cluster, error) {
-	config, name, err := Config(flags)
-	if err != nil {
-		return inventory.Cluster{}, err
-	}
+func Read(ctx context.Context, config *rest.Config, name string, progress func(objects int)) (inventory.Cluster, error) {
 	s, err := connect(config)
 	if err != nil {
 		return inventory.Cluster{}, err

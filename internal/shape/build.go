@@ -18,7 +18,7 @@ import (
 func Build(s *Shape, manifests []*manifest.Object) inventory.Cluster {
 	b := &builder{
 		shape:       s,
-		needs:       gather(manifests),
+		needs:       gather(slices.Concat(s.extra, manifests)),
 		assumptions: map[string]bool{},
 		drivers:     map[string]*driver{},
 		volumes:     map[string]bool{},
@@ -38,7 +38,7 @@ func Build(s *Shape, manifests []*manifest.Object) inventory.Cluster {
 	return inventory.Cluster{
 		Name:          s.Name,
 		Minor:         s.minor,
-		Objects:       b.objects,
+		Objects:       append(b.objects, s.extra...),
 		Pools:         pools,
 		Assumptions:   slices.Sorted(maps.Keys(b.assumptions)),
 		AssumedLabels: labels.forPod,

@@ -6,6 +6,8 @@
 package shape
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
@@ -33,6 +35,8 @@ type Shape struct {
 	// classes is nil where the file says nothing of storage.
 	classes []class
 	source  manifest.Source
+	// extra holds objects that exist besides what the file describes.
+	extra []*manifest.Object
 }
 
 type openShiftTopology struct {
@@ -79,3 +83,14 @@ func (s *Shape) Nodes() int {
 
 // Zones counts the shape's zones.
 func (s *Shape) Zones() int { return len(s.zones) }
+
+// Minor is the minor version of Kubernetes 1.x that the shape names, or 0.
+func (s *Shape) Minor() int { return s.minor }
+
+// With returns the shape with further objects in it, such as quotas and
+// classes. Nothing is assumed in their place.
+func (s *Shape) With(objects []*manifest.Object) *Shape {
+	with := *s
+	with.extra = slices.Concat(s.extra, objects)
+	return &with
+}
