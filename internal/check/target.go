@@ -1,6 +1,9 @@
 package check
 
 import (
+	"slices"
+
+	"github.com/berth/berth/internal/autoscale"
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/shape"
@@ -30,6 +33,7 @@ func (t Target) Build(manifests []*manifest.Object) inventory.Cluster {
 		c = shape.Build(t.shape, manifests)
 	}
 	c.Name = t.Name
+	c.Pools = slices.Concat(c.Pools, autoscale.Pools(c.Objects, manifests))
 	if t.Minor != 0 {
 		c.Minor = t.Minor
 	}

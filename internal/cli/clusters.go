@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,8 +10,8 @@ import (
 
 	"github.com/berth/berth/internal/check"
 	"github.com/berth/berth/internal/inventory"
-	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/shape"
+	"github.com/berth/berth/internal/source"
 )
 
 // fallback is the cluster of a command line that names none.
@@ -124,10 +123,11 @@ func (f *clusterFlags) target(ctx context.Context) (check.Target, error) {
 // readFiles makes a target of each shape file, and one of all other objects:
 // a cluster may be dumped a kind to a file.
 func (f *clusterFlags) readFiles(ctx context.Context) ([]check.Target, error) {
-	set, err := f.app.readPaths(ctx, f.files, manifest.Options{Role: manifest.Cluster})
+	set, err := source.Cluster(ctx, f.files, source.Options{Stdin: f.app.stdin})
 	if err != nil {
 		return nil, err
 	}
+	f.app.warnAll(set.Warnings)
 	var targets []check.Target
 	c := inventory.Cluster{Name: f.files[0], Minor: set.Minor}
 	for _, o := range set.Objects {
@@ -141,11 +141,15 @@ func (f *clusterFlags) readFiles(ctx context.Context) ([]check.Target, error) {
 		}
 		targets = append(targets, check.Shape(s))
 	}
-	if len(c.Objects) > 0 {
-		targets = append(targets, check.Cluster(c))
+	if len(c.Objects) == 0 && len(targets) > 0 {
+		return targets, nil
 	}
-	if len(targets) == 0 {
-		return nil, errors.New("--cluster: the files hold no objects")
+	for _, gap := range source.Missing(c.Objects) {
+		if gap.Kind == "Node" {
+			return nil, fmt.Errorf("%s: %s", f.files[0], gap)
+		}
+		f.app.warn(gap.String())
+		c.Unread = append(c.Unread, gap.Kind)
 	}
-	return targets, nil
+	return append(targets, check.Cluster(c)), nil
 }

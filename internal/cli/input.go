@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/source"
 )
 
 // inputFlags name the manifests, beside the command's arguments.
@@ -29,40 +29,20 @@ func (f *inputFlags) paths(args []string) []string { return slices.Concat(args, 
 
 // readManifests reads paths, with charts rendered for Kubernetes 1.minor, and
 // prints the warnings. The result is never nil, even for empty input.
-func (a *app) readManifests(ctx context.Context, _ *inputFlags, paths []string, namespace string, _ int) ([]*manifest.Object, error) {
+func (a *app) readManifests(ctx context.Context, f *inputFlags, paths []string, namespace string, minor int) ([]*manifest.Object, error) {
+	a.stderr.progress("reading the manifests")
 	set, err := untilStopped(ctx, "reading the manifests", func() (*manifest.Set, error) {
-		return a.readPaths(ctx, paths, manifest.Options{Namespace: namespace})
+		return source.Manifests(ctx, paths, source.Options{Namespace: namespace, Stdin: a.stdin, Values: f.values, Set: f.set, Minor: minor})
 	})
 	if err != nil {
 		return nil, err
 	}
+	a.warnAll(set.Warnings)
 	return append([]*manifest.Object{}, set.Objects...), nil
 }
 
-func (a *app) readPaths(_ context.Context, paths []string, opts manifest.Options) (*manifest.Set, error) {
-	var sets []*manifest.Set
-	for _, path := range paths {
-		in := a.stdin
-		if path != "-" {
-			file, err := os.Open(path)
-			if err != nil {
-				return nil, err
-			}
-			defer file.Close()
-			in = file
-		}
-		set, err := manifest.ReadPart(path, in, opts)
-		if err != nil {
-			return nil, err
-		}
-		sets = append(sets, set)
-	}
-	set, err := manifest.Join(opts.Role, sets...)
-	if err != nil {
-		return nil, err
-	}
-	for _, w := range set.Warnings {
+func (a *app) warnAll(warnings []manifest.Warning) {
+	for _, w := range warnings {
 		a.warn(w.String())
 	}
-	return set, nil
 }

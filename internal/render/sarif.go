@@ -177,7 +177,7 @@ func sarifMessage(lines ...string) sarifText {
 }
 
 func physical(file string, line int) *sarifPhysical {
-	if file == "" {
+	if file == "" || file == "<stdin>" {
 		return nil
 	}
 	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(file))}
