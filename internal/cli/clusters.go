@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/berth/berth/internal/check"
-	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/shape"
+	"github.com/berth/berth/internal/snapshot"
 	"github.com/berth/berth/internal/source"
 )
 
@@ -81,14 +82,14 @@ func (f *clusterFlags) targets(ctx context.Context) ([]check.Target, error) {
 		targets = append(targets, check.Shape(s))
 	}
 	if len(f.files) > 0 {
-		read, err := untilStopped(ctx, "reading --cluster", func() ([]check.Target, error) { return f.readFiles(ctx) })
+		read, err := f.readFiles(ctx)
 		if err != nil {
 			return nil, err
 		}
 		targets = append(targets, read...)
 	}
 	if f.live() {
-		c, err := untilStopped(ctx, "reading the cluster", func() (inventory.Cluster, error) { return f.kube.read(ctx, f.app) })
+		c, err := f.kube.read(ctx, f.app)
 		if err != nil {
 			return nil, err
 		}
@@ -120,36 +121,21 @@ func (f *clusterFlags) target(ctx context.Context) (check.Target, error) {
 	return targets[0], nil
 }
 
-// readFiles makes a target of each shape file, and one of all other objects:
-// a cluster may be dumped a kind to a file.
 func (f *clusterFlags) readFiles(ctx context.Context) ([]check.Target, error) {
-	set, err := source.Cluster(ctx, f.files, source.Options{Stdin: f.app.stdin})
+	defer f.app.stderr.waiting("reading " + strings.Join(f.files, ", "))()
+	files, err := untilStopped(ctx, "reading --cluster", func() (*snapshot.Files, error) {
+		return snapshot.Load(ctx, f.files, source.Options{Stdin: f.app.stdin})
+	})
 	if err != nil {
 		return nil, err
 	}
-	f.app.warnAll(set.Warnings)
+	f.app.warnAll(files.Warnings)
 	var targets []check.Target
-	c := inventory.Cluster{Name: f.files[0], Minor: set.Minor}
-	for _, o := range set.Objects {
-		if !shape.Is(o) {
-			c.Objects = append(c.Objects, o)
-			continue
-		}
-		s, err := shape.FromObject(o)
-		if err != nil {
-			return nil, err
-		}
+	for _, s := range files.Shapes {
 		targets = append(targets, check.Shape(s))
 	}
-	if len(c.Objects) == 0 && len(targets) > 0 {
-		return targets, nil
+	if files.Cluster != nil {
+		targets = append(targets, check.Cluster(*files.Cluster))
 	}
-	for _, gap := range source.Missing(c.Objects) {
-		if gap.Kind == "Node" {
-			return nil, fmt.Errorf("%s: %s", f.files[0], gap)
-		}
-		f.app.warn(gap.String())
-		c.Unread = append(c.Unread, gap.Kind)
-	}
-	return append(targets, check.Cluster(c)), nil
+	return targets, nil
 }

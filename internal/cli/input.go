@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -30,7 +31,7 @@ func (f *inputFlags) paths(args []string) []string { return slices.Concat(args, 
 // readManifests reads paths, with charts rendered for Kubernetes 1.minor, and
 // prints the warnings. The result is never nil, even for empty input.
 func (a *app) readManifests(ctx context.Context, f *inputFlags, paths []string, namespace string, minor int) ([]*manifest.Object, error) {
-	a.stderr.progress("reading the manifests")
+	defer a.stderr.waiting("reading " + strings.Join(paths, ", "))()
 	set, err := untilStopped(ctx, "reading the manifests", func() (*manifest.Set, error) {
 		return source.Manifests(ctx, paths, source.Options{Namespace: namespace, Stdin: a.stdin, Values: f.values, Set: f.set, Minor: minor})
 	})

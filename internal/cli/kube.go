@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/live"
 )
 
 // kubeFlags are kubectl's flags. Its --cluster is left out, since berth's names a file.
@@ -85,9 +86,12 @@ func (f *kubeFlags) restConfig() (config *rest.Config, name string, err error) {
 	return config, raw.CurrentContext, nil
 }
 
-func (f *kubeFlags) read(context.Context, *app) (inventory.Cluster, error) {
-	if _, _, err := f.restConfig(); err != nil {
+func (f *kubeFlags) read(ctx context.Context, a *app) (inventory.Cluster, error) {
+	config, name, err := f.restConfig()
+	if err != nil {
 		return inventory.Cluster{}, err
 	}
-	return inventory.Cluster{}, errors.New("live clusters cannot be read yet")
+	return untilStopped(ctx, "reading "+name, func() (inventory.Cluster, error) {
+		return live.Read(ctx, config, name, func(objects int) { a.stderr.progress("reading %s: %d objects", name, objects) })
+	})
 }

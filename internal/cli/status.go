@@ -62,6 +62,21 @@ func (s *statusLine) progress(format string, args ...any) {
 	fmt.Fprintf(s.out, "\r\x1b[K%.*s", s.columns-1, render.Plain(fmt.Sprintf(format, args...)))
 }
 
+// waiting shows a text during work that reports no progress of its own, until done is called.
+func (s *statusLine) waiting(text string) (done func()) {
+	shown := make(chan struct{})
+	timer := time.AfterFunc(progressDelay, func() {
+		defer close(shown)
+		s.progress("%s", text)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-shown
+			s.clear()
+		}
+	}
+}
+
 // terminalWidth is 0 unless w is a terminal that understands ANSI sequences.
 func terminalWidth(w io.Writer) int {
 	file, ok := w.(*os.File)
