@@ -43,6 +43,7 @@ func (j Job) Run(ctx context.Context) (*report.Report, error) {
 		if err != nil {
 			return nil, err
 		}
+		r.Advice = append(r.Advice, adviceFor(c, request)...)
 		return r, nil
 	})
 }

@@ -145,7 +145,7 @@ type place struct {
 	path     []string
 }
 
-type places map[manifest.Ref]place
+type places map[manifest.Ref][]place
 
 // index leaves out a document that does not parse: it is passed through, and holds nothing to edit.
 func index(documents []*document) places {
@@ -173,24 +173,20 @@ func (p places) add(object *yaml.Node, impliedKind string, at place) {
 		return
 	}
 	metadata := member(object, "metadata")
-	name := member(metadata, "name").Value
-	if name == "" {
-		name = member(metadata, "generateName").Value
-	}
 	namespace := member(metadata, "namespace")
 	if namespace.Tag == "!!null" {
 		namespace = &yaml.Node{}
 	}
-	p[manifest.Ref{Kind: kind, Namespace: namespace.Value, Name: name}] = at
+	ref := manifest.Ref{Kind: kind, Namespace: namespace.Value, Name: member(metadata, "name").Value}
+	p[ref] = append(p[ref], at)
 }
 
-func (p places) find(object manifest.Ref) (place, bool) {
-	if at, ok := p[object]; ok {
-		return at, true
+func (p places) find(object manifest.Ref) []place {
+	if copies, ok := p[object]; ok {
+		return copies
 	}
 	object.Namespace = ""
-	at, ok := p[object]
-	return at, ok
+	return p[object]
 }
 
 // member looks up a key, through aliases and merges. It gives a zero node if there is none.

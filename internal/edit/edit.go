@@ -29,7 +29,8 @@ var (
 
 // Change is what to do to one object of a file.
 type Change struct {
-	// Object is a document, or an item of a List. One that states no namespace matches any.
+	// Object is a document, or an item of a List. One that states no namespace
+	// matches any. An object that is written twice is patched in both places.
 	Object manifest.Ref
 	// Patch holds add, replace and remove operations. It may have been made for
 	// the object with the API's defaults applied: add and replace create what is
@@ -52,11 +53,14 @@ func Apply(name string, data []byte, changes ...Change) ([]byte, error) {
 	places := index(documents)
 	tasks := map[*document][]*task{}
 	for _, change := range changes {
-		at, found := places.find(change.Object)
-		if !found {
+		copies := places.find(change.Object)
+		if len(copies) == 0 {
 			return nil, fmt.Errorf("%s: %s: %w", name, change.Object, ErrNotFound)
 		}
-		tasks[at.document] = addTask(tasks[at.document], at.path, change)
+		for _, at := range copies {
+			tasks[at.document] = addTask(tasks[at.document], at.path, change)
+			change.Add = nil
+		}
 	}
 
 	var out strings.Builder

@@ -1,0 +1,22 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/report"
+)
+
+// adviceFor gives the advice on the objects that a request asks about.
+func adviceFor(c inventory.Cluster, request engine.Request) []report.Advice {
+	return slices.DeleteFunc(advice.For(c, request.Apply), func(a report.Advice) bool {
+		if len(request.Only) > 0 {
+			return !slices.ContainsFunc(request.Only, func(ref manifest.Ref) bool { return ref.String() == a.Workload })
+		}
+		return request.Apply == nil && request.Namespace != "" && !strings.Contains(a.Workload, "/"+request.Namespace+"/")
+	})
+}
