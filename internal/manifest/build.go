@@ -171,9 +171,13 @@ func (d *decoder) finish(dr *draft, kind *typedKind, value typedObject) {
 	applyDefaults(value)
 	problems := checkLimits(value)
 	if d.opts.Role == Manifests && len(problems) == 0 && dr.borrows == nil {
-		problems = validate(value)
+		v := validate(value)
+		for _, field := range v.newer {
+			d.warn(dr, field, "%s has a value that only newer Kubernetes versions take", field)
+		}
+		problems, dr.unknown = v.errs, append(dr.unknown, v.newer...)
 	}
-	for _, p := range problems {
+	for _, p := range problems[:min(len(problems), mostErrors)] {
 		d.fail(dr, p.Field, "%s", describeInvalid(p))
 	}
 	if len(problems) > 0 {

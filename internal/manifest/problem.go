@@ -56,14 +56,15 @@ func Errors(err error) []*Error {
 	return all
 }
 
-// joinErrors keeps the first few errors: the rest are usually more of the same.
+// mostErrors is how many errors are told: the rest are usually more of the same.
+const mostErrors = 10
+
 func joinErrors(all []*Error) error {
-	const most = 10
 	if len(all) == 1 {
 		return all[0]
 	}
 	var parts []error
-	for _, e := range all[:min(len(all), most)] {
+	for _, e := range all[:min(len(all), mostErrors)] {
 		parts = append(parts, e)
 	}
 	return errors.Join(parts...)
