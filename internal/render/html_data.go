@@ -146,7 +146,7 @@ func cardOf(e *entry, opts Options) pageCard {
 		card.Remarks = append(card.Remarks, f.Shared)
 	}
 	if len(f.Targets) > 1 {
-		card.Remarks = append(card.Remarks, "At "+list(f.Targets, 12)+". The steps play the first.")
+		card.Remarks = append(card.Remarks, "At "+list(f.Targets, mostListed)+". The steps play the first.")
 	}
 	for _, fix := range f.Fixes {
 		card.Fixes = append(card.Fixes, append([]string{fix.Summary}, fixNotes(fix)...))

@@ -67,10 +67,11 @@ function drawPlayer(cluster, workload, card) {
   slider.addEventListener("input", () => move(slider.valueAsNumber));
   go(steps.length);
 
-  return el("div", { class: "player" }, map.element, steps.length && [
-    el("div", { class: "controls" }, playButton,
+  return el("div", { class: "player" },
+    steps.length && el("div", { class: "controls" }, playButton,
       button({ class: "back" }, "Back", () => move(slider.valueAsNumber - 1)),
       button({ class: "forward" }, "Forward", () => move(slider.valueAsNumber + 1)),
       slider, position),
-    list]);
+    map.element,
+    steps.length && list);
 }

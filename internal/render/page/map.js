@@ -1,6 +1,7 @@
 
 // A larger zone gives a box only to the nodes that take part, and a dot to every node.
-const mostBoxes = 8;
+const largestSmallZone = 8;
+const mostBoxes = 3;
 const mostChips = 12;
 
 // castOf ranks the nodes that take part in a card; a higher number matters more.
@@ -32,7 +33,7 @@ function drawMap(cluster, card, workload) {
   const dots = new Map();
   const frames = new Map();
   for (const [name, nodes] of zones) {
-    const small = nodes.length <= mostBoxes;
+    const small = nodes.length <= largestSmallZone;
     const byWeight = (a, b) => cast.get(b).weight - cast.get(a).weight;
     const boxed = small ? nodes : nodes.filter(node => cast.has(node)).sort(byWeight).slice(0, mostBoxes).sort();
     for (const node of boxed) boxes.set(node, el("div", { class: "node" }, el("code", {}, node), el("div", { class: "pods" })));
@@ -43,7 +44,8 @@ function drawMap(cluster, card, workload) {
       !small && el("div", { class: "dots", "aria-hidden": "true" }, nodes.map(node => dots.get(node)))) });
   }
   const waiting = el("div", { class: "pods" });
-  const element = el("div", { class: "map" }, [...frames.values()].map(frame => frame.element),
+  const element = el("div", { class: "map" },
+    el("div", { class: "zones" }, [...frames.values()].map(frame => frame.element)),
     workload && el("div", { class: "waiting" }, el("h3", {}, "Pending"), waiting));
 
   function show(n) {

@@ -47,6 +47,7 @@ function drawRow(row) {
       matrix.querySelector('[aria-pressed="true"]')?.setAttribute("aria-pressed", false);
       event.currentTarget.setAttribute("aria-pressed", true);
       choose(row, column);
+      document.getElementById("detail").scrollTop = 0;
     }));
   }));
 }
