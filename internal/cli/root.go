@@ -21,8 +21,12 @@ import (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.checkCommand(),
+		a.adaptCommand(),
 		a.explainCommand(),
 		a.auditCommand(),
+		a.snapshotCommand(),
+		a.shapesCommand(),
+		a.serveCommand(),
 		a.versionCommand(),
 	}
 }

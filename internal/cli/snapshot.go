@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/render"
+	"github.com/berth/berth/internal/snapshot"
+)
+
+func (a *app) snapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot [FILE]",
+		Short: "Write the cluster's placement state as one file for --cluster",
+		Long: `Write the cluster's placement state as one file that --cluster reads. Checking
+it gives the same report as checking the live cluster.
+
+It holds names, labels, images, requests and placement rules, of all namespaces.
+It holds no Secrets, ConfigMap data, environment values, commands or unrelated
+annotations. A FILE whose name ends in .gz is compressed; with no FILE the
+snapshot goes to stdout. The exit status is 3 if a kind could not be read.`,
+		Example: `  # Snapshot the current context, and check a release against it later
+  berth snapshot prod.json.gz
+  berth check app.yaml --cluster prod.json.gz
+
+  # Reduce a dump to what is needed to reproduce a finding
+  berth snapshot --cluster dump.yaml > snapshot.json`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	clusters := a.newClusterFlags(cmd, currentContext)
+	var output string
+	var timeout time.Duration
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `FILE`")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this `DURATION`, such as 2m, and write nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		path, err := snapshotPath(output, args)
+		if err != nil {
+			return err
+		}
+		if timeout < 0 {
+			return errors.New("--timeout cannot be negative")
+		}
+		if clusters.kube.namespace() != "" {
+			a.warn("-n has no effect: a snapshot holds all namespaces, since they share the nodes")
+		}
+		ctx, cancel := withTimeout(cmd.Context(), timeout)
+		defer cancel()
+		target, err := clusters.target(ctx)
+		if err != nil {
+			return err
+		}
+		c := target.Build(nil)
+		if c.AssumedLabels != nil {
+			a.warn("a snapshot of a shape assumes nothing about the manifests, and does not grow")
+		}
+		a.stderr.clear()
+		if path == "" {
+			err = snapshot.Write(ctx, a.stdout, c)
+		} else if err = snapshot.WriteFile(ctx, path, c); err == nil {
+			fmt.Fprintln(a.stderr, render.Plain(fmt.Sprintf("berth: wrote %d objects of %s to %s", len(c.Objects), c.Name, path)))
+		}
+		if err == nil && len(c.Unread) > 0 {
+			a.warn("the snapshot is incomplete, and says so; these kinds could not be read: " + strings.Join(c.Unread, ", "))
+			return exitIncomplete
+		}
+		return err
+	}
+	return cmd
+}
+
+// snapshotPath gives "" for stdout. Elsewhere -o names a format, so a format's
+// name is not taken for a file's.
+func snapshotPath(output string, args []string) (string, error) {
+	switch {
+	case output == string(render.JSON):
+		output = ""
+	case output == "yaml" || slices.Contains(render.Formats(), render.Format(output)):
+		return "", fmt.Errorf("a snapshot is always JSON, and -o names a file; for a file called %s write ./%s", output, output)
+	}
+	if len(args) > 0 {
+		if output != "" {
+			return "", errors.New("name the file once, as an argument or with -o")
+		}
+		output = args[0]
+	}
+	if output == "-" {
+		return "", nil
+	}
+	return output, nil
+}
