@@ -1,0 +1,202 @@
+// Package cluster indexes what exists: nodes as bitsets by label and taint,
+// pods by label, owner, claim and port, and every other object by name.
+//
+// A Cluster holds no what-if. It changes only through Put and Delete, which
+// must not run beside any other call; all else may run in parallel.
+package cluster
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/manifest"
+)
+
+// Cluster is the indexed form of an inventory.
+type Cluster struct {
+	// Cluster's Objects are not kept.
+	inventory.Cluster
+	Nodes []*Node
+
+	byName  map[string]*Node
+	vacant  []NodeID
+	pods    *podIndex
+	objects shelf
+	// replicaSets lists ReplicaSets by their controller.
+	replicaSets map[manifest.Ref][]*manifest.Object
+	storage     *storageIndex
+
+	ofNodes *nodeCache
+	ofPods  *podCache
+}
+
+// nodeCache holds what is derived from the nodes alone.
+type nodeCache struct {
+	topologies Memo[string, *Topology]
+	taints     Memo[struct{}, []Taint]
+	sets       Memo[Digest, NodeSet]
+}
+
+// podCache holds what is also derived from pods and volumes.
+type podCache struct {
+	free   Memo[corev1.ResourceName, []int64]
+	slots  Memo[string, []int64]
+	sets   Memo[Digest, NodeSet]
+	counts Memo[Digest, int]
+}
+
+func (c *Cluster) forgetNodes() { c.ofNodes, c.ofPods = &nodeCache{}, &podCache{} }
+func (c *Cluster) forgetPods()  { c.ofPods = &podCache{} }
+
+// New indexes an inventory. The order of its objects makes no difference.
+func New(source inventory.Cluster) *Cluster {
+	var nodes, pods, others []*manifest.Object
+	for _, object := range source.Objects {
+		switch object.Value.(type) {
+		case *corev1.Node:
+			nodes = append(nodes, object)
+		case *corev1.Pod:
+			pods = append(pods, object)
+		default:
+			others = append(others, object)
+		}
+	}
+	source.Objects = nil
+	c := &Cluster{
+		Cluster: source, byName: map[string]*Node{}, pods: newPodIndex(len(pods)), objects: shelf{},
+		replicaSets: map[manifest.Ref][]*manifest.Object{}, storage: newStorageIndex(),
+	}
+	c.forgetNodes()
+	for _, objects := range [][]*manifest.Object{nodes, pods, others} {
+		slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return CompareRefs(a.Ref, b.Ref) })
+	}
+	for _, object := range slices.Concat(nodes, others) {
+		c.Put(object)
+	}
+	for _, pod := range readPods(pods) {
+		if pod != nil {
+			c.removePod(pod.Namespace, pod.Name)
+			c.addPod(pod)
+		}
+	}
+	c.forgetNodes()
+	return c
+}
+
+// readPods does the costly part of indexing on all cores. Finished pods give nil.
+func readPods(objects []*manifest.Object) []*Pod {
+	pods := make([]*Pod, len(objects))
+	share := len(objects)/runtime.GOMAXPROCS(0) + 1
+	var workers sync.WaitGroup
+	for start := 0; start < len(objects); start += share {
+		workers.Go(func() {
+			for i := start; i < min(start+share, len(objects)); i++ {
+				if source := objects[i].Value.(*corev1.Pod); !finished(source) {
+					pods[i] = newPod(objects[i], source)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return pods
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// CompareRefs orders objects by namespace, name and kind.
+func CompareRefs(a, b manifest.Ref) int {
+	if a.Namespace != b.Namespace {
+		return cmp.Compare(a.Namespace, b.Namespace)
+	}
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+}
+
+// Put adds or replaces one object.
+func (c *Cluster) Put(object *manifest.Object) {
+	switch value := object.Value.(type) {
+	case *corev1.Pod:
+		c.removePod(object.Namespace, object.Name)
+		if !finished(value) {
+			c.addPod(newPod(object, value))
+		}
+		c.forgetPods()
+	case *corev1.Node:
+		node := c.slot(object.Name)
+		if !node.looksLike(value) {
+			c.forgetNodes()
+		}
+		node.describe(object, value)
+		c.forgetPods()
+	case *storagev1.CSINode:
+		node := c.slot(object.Name)
+		node.CSINode, node.CSIObject = value, object
+		node.volumes.Store(nil)
+		c.forgetNodes()
+	default:
+		c.unshelve(object.Ref)
+		c.objects.put(object)
+		if owner, ok := replicaSetOwner(object); ok {
+			file(c.replicaSets, owner, object)
+		}
+		c.indexStorage(object, file)
+	}
+}
+
+// Delete removes one object, if it is there.
+func (c *Cluster) Delete(ref manifest.Ref) {
+	switch node := c.byName[ref.Name]; {
+	case ref.Kind == "Pod":
+		c.removePod(ref.Namespace, ref.Name)
+		c.forgetPods()
+	case ref.Kind == "Node" && node != nil:
+		node.Object = nil
+		c.release(node)
+		c.forgetNodes()
+	case ref.Kind == "CSINode" && node != nil:
+		node.CSINode, node.CSIObject = nil, nil
+		c.release(node)
+		c.forgetNodes()
+	default:
+		c.unshelve(ref)
+	}
+}
+
+func (c *Cluster) unshelve(ref manifest.Ref) {
+	object := c.objects.get(ref)
+	if object == nil {
+		return
+	}
+	c.objects.delete(ref)
+	if owner, ok := replicaSetOwner(object); ok {
+		unfile(c.replicaSets, owner, object)
+	}
+	c.indexStorage(object, unfile)
+}
+
+func replicaSetOwner(object *manifest.Object) (manifest.Ref, bool) {
+	if set, ok := object.Value.(*appsv1.ReplicaSet); ok {
+		if owner := metav1.GetControllerOfNoCopy(set); owner != nil {
+			return manifest.Ref{Kind: owner.Kind, Namespace: object.Namespace, Name: owner.Name}, true
+		}
+	}
+	return manifest.Ref{}, false
+}
+
+// Existing returns an object of the cluster other than a pod, node or CSINode, or nil.
+func (c *Cluster) Existing(ref manifest.Ref) *manifest.Object { return c.objects.get(ref) }
+
+// ReplicaSetsOf lists the ReplicaSets that an object controls.
+func (c *Cluster) ReplicaSetsOf(owner manifest.Ref) []*manifest.Object { return c.replicaSets[owner] }
+
+// CouldNotRead reports whether a kind is missing because it could not be read.
+func (c *Cluster) CouldNotRead(kind string) bool { return slices.Contains(c.Unread, kind) }

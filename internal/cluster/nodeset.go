@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"iter"
+	"math/bits"
+
+	"github.com/bits-and-blooms/bitset"
+)
+
+// NodeID is a node's index in Cluster.Nodes.
+type NodeID int32
+
+// NoNode stands where a pod has no node.
+const NoNode NodeID = -1
+
+// NodeSet is a set of one cluster's nodes. Copies share their contents, and
+// the sets that a Cluster hands out must not be changed: Clone them first.
+type NodeSet struct{ bits *bitset.BitSet }
+
+// Exists is false for the zero NodeSet, which callers use for "no restriction".
+func (s NodeSet) Exists() bool { return s.bits != nil }
+
+// Has reports whether n is in the set.
+func (s NodeSet) Has(n NodeID) bool { return s.bits.Test(uint(n)) }
+
+// Add puts n in the set.
+func (s NodeSet) Add(n NodeID) { s.bits.Set(uint(n)) }
+
+// Remove takes n out of the set.
+func (s NodeSet) Remove(n NodeID) { s.bits.Clear(uint(n)) }
+
+// Clone returns a copy that may be changed.
+func (s NodeSet) Clone() NodeSet { return NodeSet{s.bits.Clone()} }
+
+// Keep removes the nodes that are not in other, if other exists, and returns s.
+func (s NodeSet) Keep(other NodeSet) NodeSet {
+	if other.Exists() {
+		s.bits.InPlaceIntersection(other.bits)
+	}
+	return s
+}
+
+// Drop removes the nodes of other, if other exists, and returns s.
+func (s NodeSet) Drop(other NodeSet) NodeSet {
+	if other.Exists() {
+		s.bits.InPlaceDifference(other.bits)
+	}
+	return s
+}
+
+// Join adds the nodes of other, if other exists, and returns s.
+func (s NodeSet) Join(other NodeSet) NodeSet {
+	if other.Exists() {
+		s.bits.InPlaceUnion(other.bits)
+	}
+	return s
+}
+
+// Clear empties the set and returns it.
+func (s NodeSet) Clear() NodeSet {
+	s.bits.ClearAll()
+	return s
+}
+
+// Len counts the nodes.
+func (s NodeSet) Len() int { return int(s.bits.Count()) }
+
+// Empty reports whether the set has no node.
+func (s NodeSet) Empty() bool { return s.First() == NoNode }
+
+// Meets reports whether the sets share a node.
+func (s NodeSet) Meets(other NodeSet) bool {
+	theirs := other.bits.Words()
+	for i, word := range s.bits.Words() {
+		if word&theirs[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Within reports whether every node of s is in other.
+func (s NodeSet) Within(other NodeSet) bool {
+	theirs := other.bits.Words()
+	for i, word := range s.bits.Words() {
+		if word&^theirs[i] != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// First returns the lowest node, or NoNode.
+func (s NodeSet) First() NodeID {
+	if n, ok := s.bits.NextSet(0); ok {
+		return NodeID(n)
+	}
+	return NoNode
+}
+
+// All yields the nodes in order. The node just yielded may be removed.
+func (s NodeSet) All() iter.Seq[NodeID] {
+	return func(yield func(NodeID) bool) {
+		for i, word := range s.bits.Words() {
+			for ; word != 0; word &= word - 1 {
+				if !yield(NodeID(i*64 + bits.TrailingZeros64(word))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Digest is equal for equal sets. It is 0 for the zero NodeSet.
+func (s NodeSet) Digest() Digest {
+	if !s.Exists() {
+		return 0
+	}
+	digest := Digest(1)
+	for _, word := range s.bits.Words() {
+		digest = digest.With(word)
+	}
+	return digest
+}
+
+// NoNodes returns a new empty set.
+func (c *Cluster) NoNodes() NodeSet { return NodeSet{bitset.New(uint(len(c.Nodes)))} }
+
+// NodesOf returns a new set of these nodes.
+func (c *Cluster) NodesOf(nodes ...NodeID) NodeSet {
+	set := c.NoNodes()
+	for _, n := range nodes {
+		set.Add(n)
+	}
+	return set
+}
+
+// NodesWhere returns a new set of the nodes that pass a test, spares included.
+func (c *Cluster) NodesWhere(test func(*Node) bool) NodeSet {
+	set := c.NoNodes()
+	for _, node := range c.Nodes {
+		if node.Object != nil && test(node) {
+			set.Add(node.ID)
+		}
+	}
+	return set
+}
+
+// Names lists the names of a set's nodes.
+func (c *Cluster) Names(set NodeSet) []string {
+	var names []string
+	for n := range set.All() {
+		names = append(names, c.Nodes[n].Name)
+	}
+	return names
+}

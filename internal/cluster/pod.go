@@ -1,0 +1,236 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/manifest"
+)
+
+// Pod is a pod of the cluster that has not finished.
+type Pod struct {
+	*corev1.Pod
+	Object   *manifest.Object
+	Requests Resources
+	Weight   Weight
+	Ports    []Port
+	// Claims names the pod's claims, those of ephemeral volumes included.
+	Claims []string
+	// Controller is the pod's direct owner, or the pod itself.
+	Controller manifest.Ref
+
+	node  *Node
+	terms []*HeldTerm
+}
+
+func newPod(object *manifest.Object, source *corev1.Pod) *Pod {
+	pod := &Pod{Pod: source, Object: object, Ports: Ports(&source.Spec), Controller: object.Ref}
+	pod.Requests, pod.Weight = Requests(source)
+	if owner := metav1.GetControllerOfNoCopy(source); owner != nil && !pod.Mirror() {
+		pod.Controller = manifest.Ref{Kind: owner.Kind, Namespace: source.Namespace, Name: owner.Name}
+	}
+	for i := range source.Spec.Volumes {
+		if claim, ok := ClaimName(source.Name, &source.Spec.Volumes[i]); ok {
+			pod.Claims = append(pod.Claims, claim)
+		}
+	}
+	return pod
+}
+
+// ClaimName returns the claim behind one of a pod's volumes, if it has one.
+func ClaimName(pod string, volume *corev1.Volume) (string, bool) {
+	switch {
+	case volume.PersistentVolumeClaim != nil:
+		return volume.PersistentVolumeClaim.ClaimName, true
+	case volume.Ephemeral != nil:
+		return pod + "-" + volume.Name, true
+	}
+	return "", false
+}
+
+// Node returns the pod's node, or NoNode if it has none or that is not registered.
+func (p *Pod) Node() NodeID {
+	if p.node == nil || p.node.Object == nil {
+		return NoNode
+	}
+	return p.node.ID
+}
+
+// Terminating reports whether the pod has been told to stop.
+func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
+
+// Mirror reports whether the pod stands for a kubelet's static pod.
+func (p *Pod) Mirror() bool {
+	_, ok := p.Annotations[corev1.MirrorPodAnnotationKey]
+	return ok
+}
+
+// Stays reports whether the pod belongs to its node, so that a drain leaves
+// it and no replacement goes elsewhere.
+func (p *Pod) Stays() bool { return p.Controller.Kind == "DaemonSet" || p.Mirror() }
+
+// Ready reports whether the pod serves. One that is written with a node and no
+// conditions is taken to.
+func (p *Pod) Ready() bool {
+	for _, condition := range p.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return p.Spec.NodeName != "" && p.Status.Phase != corev1.PodPending
+}
+
+type label struct{ namespace, key, value string }
+
+// podIndex finds pods without a scan.
+type podIndex struct {
+	byName       map[types.NamespacedName]*Pod
+	byNamespace  map[string][]*Pod
+	byLabel      map[label][]*Pod
+	byController map[manifest.Ref][]*Pod
+	byClaim      map[types.NamespacedName][]*Pod
+	bySocket     map[Socket][]*Pod
+	unscheduled  []*Pod
+	terms        termIndex
+}
+
+func newPodIndex(size int) *podIndex {
+	return &podIndex{
+		byName:       make(map[types.NamespacedName]*Pod, size),
+		byNamespace:  map[string][]*Pod{},
+		byLabel:      make(map[label][]*Pod, size/2),
+		byController: map[manifest.Ref][]*Pod{},
+		byClaim:      map[types.NamespacedName][]*Pod{},
+		bySocket:     map[Socket][]*Pod{},
+		terms:        termIndex{byDigest: map[Digest]*HeldTerm{}, byAnchor: map[label][]*HeldTerm{}},
+	}
+}
+
+func (c *Cluster) addPod(pod *Pod) {
+	x := c.pods
+	x.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = pod
+	file(x.byNamespace, pod.Namespace, pod)
+	file(x.byController, pod.Controller, pod)
+	for key, value := range pod.Labels {
+		file(x.byLabel, label{pod.Namespace, key, value}, pod)
+	}
+	for _, claim := range pod.Claims {
+		file(x.byClaim, types.NamespacedName{Namespace: pod.Namespace, Name: claim}, pod)
+	}
+	for _, port := range pod.Ports {
+		file(x.bySocket, port.Socket, pod)
+	}
+	x.terms.add(pod, c.Terms(pod.Namespace, pod.Labels, pod.Spec.Affinity))
+	if pod.Spec.NodeName == "" {
+		x.unscheduled = append(x.unscheduled, pod)
+		return
+	}
+	pod.node = c.slot(pod.Spec.NodeName)
+	pod.node.Pods = append(pod.node.Pods, pod)
+	pod.node.count(pod, 1)
+}
+
+func (c *Cluster) removePod(namespace, name string) {
+	x := c.pods
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	pod := x.byName[key]
+	if pod == nil {
+		return
+	}
+	delete(x.byName, key)
+	unfile(x.byNamespace, namespace, pod)
+	unfile(x.byController, pod.Controller, pod)
+	for key, value := range pod.Labels {
+		unfile(x.byLabel, label{namespace, key, value}, pod)
+	}
+	for _, claim := range pod.Claims {
+		unfile(x.byClaim, types.NamespacedName{Namespace: namespace, Name: claim}, pod)
+	}
+	for _, port := range pod.Ports {
+		unfile(x.bySocket, port.Socket, pod)
+	}
+	x.terms.remove(pod)
+	if pod.node == nil {
+		x.unscheduled = without(x.unscheduled, pod)
+		return
+	}
+	pod.node.Pods = without(pod.node.Pods, pod)
+	pod.node.count(pod, -1)
+	c.release(pod.node)
+}
+
+func file[K comparable, V any](index map[K][]V, key K, value V) {
+	index[key] = append(index[key], value)
+}
+
+func unfile[K, V comparable](index map[K][]V, key K, value V) {
+	if rest := without(index[key], value); len(rest) > 0 {
+		index[key] = rest
+	} else {
+		delete(index, key)
+	}
+}
+
+func without[V comparable](list []V, value V) []V {
+	if i := slices.Index(list, value); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}
+
+// Pod returns the pod of this name, or nil.
+func (c *Cluster) Pod(namespace, name string) *Pod {
+	return c.pods.byName[types.NamespacedName{Namespace: namespace, Name: name}]
+}
+
+// PodsIn lists the pods of a namespace.
+func (c *Cluster) PodsIn(namespace string) []*Pod { return c.pods.byNamespace[namespace] }
+
+// PodsOf lists the pods that an object controls directly.
+func (c *Cluster) PodsOf(controller manifest.Ref) []*Pod { return c.pods.byController[controller] }
+
+// PodsUsing lists the pods that mount a claim.
+func (c *Cluster) PodsUsing(namespace, claim string) []*Pod {
+	return c.pods.byClaim[types.NamespacedName{Namespace: namespace, Name: claim}]
+}
+
+// Unscheduled lists the pods that have no node.
+func (c *Cluster) Unscheduled() []*Pod { return c.pods.unscheduled }
+
+// PodsClashing lists the pods that hold one of these ports.
+func (c *Cluster) PodsClashing(ports []Port) []*Pod {
+	var pods []*Pod
+	for i, port := range ports {
+		for _, pod := range c.pods.bySocket[port.Socket] {
+			if Clash(ports[i:i+1], pod.Ports) && !Clash(ports[:i], pod.Ports) {
+				pods = append(pods, pod)
+			}
+		}
+	}
+	return pods
+}
+
+// PodsMatching lists the pods of a namespace that a selector matches.
+func (c *Cluster) PodsMatching(namespace string, selector *Selector) []*Pod {
+	if selector == nil {
+		return nil
+	}
+	candidates := c.pods.byNamespace[namespace]
+	for _, requirement := range selector.requirements {
+		if requirement.Operator == metav1.LabelSelectorOpIn && len(requirement.Values) == 1 {
+			if fewer := c.pods.byLabel[label{namespace, requirement.Key, requirement.Values[0]}]; len(fewer) < len(candidates) {
+				candidates = fewer
+			}
+		}
+	}
+	var pods []*Pod
+	for _, pod := range candidates {
+		if selector.Matches(pod.Labels) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
