@@ -1,0 +1,46 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "berth.clusterMetadata" . | nindent 2 }}
+rules:
+  # get is for an object so new that the cache does not have it yet.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  {{- if .Values.validate.enabled }}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [limitranges, pods, replicationcontrollers, resourcequotas, services], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [csidrivers, csinodes, csistoragecapacities, volumeattachments], verbs: [list, watch]}
+  # Workloads of other kinds.
+  - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch]}
+  # Where the cluster can grow.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list, watch]}
+  - {apiGroups: [machine.openshift.io], resources: [machinesets], verbs: [list, watch]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "berth.clusterMetadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "berth.name" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "berth.name" . }}
+    namespace: {{ .Release.Namespace | quote }}

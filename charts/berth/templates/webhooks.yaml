@@ -1,0 +1,82 @@
+{{- /* The Secret is in this file because the registrations need the same generated authority. */}}
+{{- $caBundle := "" }}
+{{- if eq .Values.certificate.source "secret" }}
+{{- $caBundle = required "certificate.caBundle is needed with certificate.source=secret" .Values.certificate.caBundle | b64enc }}
+{{- else if eq .Values.certificate.source "helm" }}
+{{- $data := (lookup "v1" "Secret" .Release.Namespace (include "berth.secretName" .)).data | default dict }}
+{{- if not (hasKey $data "ca.crt") }}
+{{- $ca := genCA "berth" 3650 }}
+{{- $cert := genSignedCert "berth" nil (list (include "berth.host" .)) 3650 $ca }}
+{{- $data = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $cert.Cert) "tls.key" (b64enc $cert.Key) }}
+{{- end }}
+{{- $caBundle = get $data "ca.crt" }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "berth.secretName" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+type: kubernetes.io/tls
+data:
+  {{- toYaml $data | nindent 2 }}
+{{- end }}
+{{- if .Values.mutate.enabled }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "berth.webhookMetadata" . | nindent 2 }}
+webhooks:
+  - name: mutate-pod.berth.dev
+    {{- include "berth.webhookClient" (dict "root" . "path" "/mutate-pod" "caBundle" $caBundle) | nindent 4 }}
+    failurePolicy: {{ .Values.mutate.failurePolicy | default (ternary "Ignore" "Fail" (eq .Values.mode "dry-run")) }}
+    # A later webhook may replace the affinity, or add a claim.
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    {{- with .Values.mutate.namespaceSelector }}
+    namespaceSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    matchConditions:
+      - name: has-a-claim
+        expression: has(object.spec.volumes) && object.spec.volumes.exists(v, has(v.persistentVolumeClaim))
+      # berth's pods have no claim, unless another webhook gives them one.
+      - name: is-not-berth
+        expression: >-
+          request.namespace != {{ .Release.Namespace | quote }} || !has(object.spec.serviceAccountName) ||
+          object.spec.serviceAccountName != {{ include "berth.name" . | quote }}
+{{- end }}
+{{- if .Values.validate.enabled }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "berth.webhookMetadata" . | nindent 2 }}
+webhooks:
+  - name: validate.berth.dev
+    {{- include "berth.webhookClient" (dict "root" . "path" "/validate" "caBundle" $caBundle) | nindent 4 }}
+    failurePolicy: Ignore
+    timeoutSeconds: {{ add .Values.validate.timeoutSeconds 2 }}
+    {{- with .Values.validate.namespaceSelector }}
+    namespaceSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
+    rules:
+      - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets, replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [policy], apiVersions: [v1], resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers]}
+      - {operations: [CREATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+      - {operations: [CREATE], apiGroups: [storage.k8s.io], apiVersions: [v1], resources: [storageclasses]}
+    matchConditions:
+      # What a controller makes was judged with the workload that it came from.
+      - name: is-not-made-by-a-workload
+        expression: >-
+          !has(object.metadata.ownerReferences) || !object.metadata.ownerReferences.exists(o,
+          has(o.controller) && o.controller &&
+          (request.kind.kind == "Pod" || o.apiVersion in ["apps/v1", "batch/v1"]))
+{{- end }}

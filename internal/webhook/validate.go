@@ -1,0 +1,181 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/ignore"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/report"
+)
+
+// enforceLabel, set to true on a namespace, has errors denied there.
+const enforceLabel = "berth.dev/enforce"
+
+// checkResult says how far the check of an object went.
+type checkResult string
+
+const (
+	complete  checkResult = "complete"
+	partial   checkResult = "partial"
+	timedOut  checkResult = "timeout"
+	unchecked checkResult = "unchecked"
+	skipped   checkResult = "skipped"
+)
+
+// validate warns of what berth check would find. No trouble of berth's own
+// keeps an object out.
+func (s *server) validate(ctx context.Context, req *admissionv1.AdmissionRequest) verdict {
+	v, result := s.judgeObject(ctx, req)
+	v.subject = manifest.Ref{Kind: req.Kind.Kind, Namespace: req.Namespace, Name: req.Name}.String()
+	s.metrics.checks.WithLabelValues(string(result)).Inc()
+	return v
+}
+
+func (s *server) judgeObject(ctx context.Context, req *admissionv1.AdmissionRequest) (verdict, checkResult) {
+	if needed, err := needsCheck(req); err != nil {
+		return malformed(err), unchecked
+	} else if !needed {
+		return verdict{}, skipped
+	}
+	// The last tenth is for the engine to hand over what it has found.
+	ctx, cancel := context.WithTimeout(ctx, s.CheckTimeout-s.CheckTimeout/10)
+	defer cancel()
+	o, r, err := s.checkWithin(ctx, req)
+	switch {
+	case ctx.Err() != nil:
+		v := verdict{warnings: []string{fmt.Sprintf("berth did not finish its check in %s", s.CheckTimeout)}}
+		if r != nil {
+			v.warnings = append(brief(remarksOf(r, o.Ref)), v.warnings...)
+		}
+		return v, timedOut
+	case errors.Is(err, errTestHook):
+		return verdict{}, skipped
+	case err != nil:
+		return verdict{warnings: []string{"berth did not check this object: " + err.Error()}}, unchecked
+	}
+
+	remarks := remarksOf(r, o.Ref)
+	var v verdict
+	if s.enforces(o.Namespace) && len(r.Incomplete) == 0 {
+		isCertain := func(r remark) bool { return r.certain && r.severity == report.Error }
+		if denied := slices.DeleteFunc(slices.Clone(remarks), func(r remark) bool { return !isCertain(r) }); len(denied) > 0 {
+			v.refusal, v.status = errors.New(strings.Join(brief(denied), "; ")), http.StatusForbidden
+			remarks = slices.DeleteFunc(remarks, isCertain)
+		}
+	}
+	v.warnings = brief(remarks)
+	if len(r.Incomplete) > 0 {
+		v.warnings = append(v.warnings, "berth's check is incomplete: "+strings.Join(r.Incomplete, "; "))
+	}
+	if len(r.Incomplete) > 0 || slices.ContainsFunc(r.Results, func(r report.Result) bool { return !r.Exhaustive }) {
+		return v, partial
+	}
+	return v, complete
+}
+
+func (s *server) enforces(namespace string) bool {
+	ns := cached[*corev1.Namespace](s.store, manifest.Ref{Kind: namespaceKind, Name: namespace})
+	return ns != nil && ns.Labels[enforceLabel] == "true"
+}
+
+// checkWithin returns in time, even if the check is waiting for a lock.
+func (s *server) checkWithin(ctx context.Context, req *admissionv1.AdmissionRequest) (*manifest.Object, *report.Report, error) {
+	type answer struct {
+		object *manifest.Object
+		report *report.Report
+		err    error
+	}
+	done := make(chan answer, 1)
+	go func() {
+		var a answer
+		defer func() {
+			// This process also serves the hook that fails closed.
+			if cause := recover(); cause != nil {
+				s.Log.Error("a check panicked", "uid", req.UID, "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+				a = answer{err: errors.New("an internal error; see berth's log")}
+			}
+			done <- a
+		}()
+		if a.object, a.err = decodeObject(req); a.err == nil {
+			a.report, a.err = s.check(ctx, a.object)
+		}
+	}()
+	select {
+	case a := <-done:
+		return a.object, a.report, a.err
+	case <-time.After(s.CheckTimeout):
+		return nil, nil, context.DeadlineExceeded
+	}
+}
+
+// errTestHook marks what berth check passes over too.
+var errTestHook = errors.New("a Helm test hook")
+
+func decodeObject(req *admissionv1.AdmissionRequest) (*manifest.Object, error) {
+	set, err := manifest.Read("object", bytes.NewReader(req.Object.Raw), manifest.Options{Namespace: req.Namespace})
+	if problems := manifest.Errors(err); len(problems) > 0 {
+		return nil, errors.New(problems[0].Cause)
+	} else if err != nil {
+		return nil, err
+	}
+	if len(set.TestHooks) > 0 {
+		return nil, errTestHook
+	}
+	if len(set.Objects) != 1 {
+		return nil, fmt.Errorf("it holds %d objects", len(set.Objects))
+	}
+	return set.Objects[0], nil
+}
+
+func (s *server) check(ctx context.Context, o *manifest.Object) (*report.Report, error) {
+	if !s.model.loaded() {
+		return nil, errors.New("the cluster is not loaded yet")
+	}
+	if err := s.awaitReferences(ctx, o); err != nil {
+		return nil, err
+	}
+	select {
+	case s.checks <- struct{}{}:
+		defer func() { <-s.checks }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	request := s.Check
+	request.Apply = []*manifest.Object{o}
+	model := s.model.current()
+	if s.Shape != nil {
+		model = engine.Load(s.Shape(request.Apply))
+	}
+	r, err := model.Check(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	rules, _ := ignore.FromAnnotations(s.workloadsOf(r), request.Apply)
+	ignore.Apply(r, append(rules, s.Ignore...))
+	return r, nil
+}
+
+// workloadsOf finds the cluster's objects that a report has findings for.
+func (s *server) workloadsOf(r *report.Report) []*manifest.Object {
+	var objects []*manifest.Object
+	for _, result := range r.Results {
+		kind, rest, _ := strings.Cut(result.Workload, "/")
+		namespace, name, _ := strings.Cut(rest, "/")
+		if o := s.store.get(manifest.Ref{Kind: kind, Namespace: namespace, Name: name}); o != nil && len(result.Findings) > 0 {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
