@@ -168,6 +168,10 @@ func (d *decoder) finish(dr *draft, kind *typedKind, value typedObject) {
 		d.fail(dr, "metadata.name", "metadata.name is missing")
 		return
 	}
+	if d.opts.Role == Manifests && strings.Contains(ref.Name+ref.Namespace, "{{") {
+		d.fail(dr, "metadata.name", unrendered)
+		return
+	}
 	applyDefaults(value)
 	problems := checkLimits(value)
 	if d.opts.Role == Manifests && len(problems) == 0 && dr.borrows == nil {

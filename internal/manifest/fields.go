@@ -206,6 +206,7 @@ func confusedWith(key string, siblings []string) string {
 		"storageClass":   "storageClassName",
 		"priorityClass":  "priorityClassName",
 		"runtimeClass":   "runtimeClassName",
+		"tolerances":     "tolerations",
 		"taints":         "tolerations",
 		"cpu":            "requests",
 		"memory":         "requests",

@@ -39,6 +39,7 @@ func Join(role Role, sets ...*Set) (*Set, error) {
 	}
 	all.Objects = make([]*Object, 0, count)
 	index := make(map[identity]int, count)
+	generated := map[identity]int{}
 	for _, set := range sets {
 		all.Warnings = append(all.Warnings, set.Warnings...)
 		all.TestHooks = append(all.TestHooks, set.TestHooks...)
@@ -48,7 +49,7 @@ func Join(role Role, sets ...*Set) (*Set, error) {
 			at, taken := index[id]
 			switch {
 			case taken && isGenerated(o):
-				o = numbered(o, id, index)
+				o = numbered(o, id, index, generated)
 				id.Ref = o.Ref
 			case taken && o.Name != "":
 				all.redefine(at, o, role, typed)
@@ -92,10 +93,11 @@ func isGenerated(o *Object) bool {
 	return ok && prefix != "" && prefix == o.Value.(metav1.Object).GetGenerateName()
 }
 
-// numbered names a further object of one generateName by its place among the objects.
-func numbered(o *Object, id identity, taken map[identity]int) *Object {
-	for n, found := len(taken), true; found; n++ {
-		number := strconv.Itoa(n)
+// numbered names a further object of one generateName by its place among them.
+func numbered(o *Object, id identity, taken, copies map[identity]int) *Object {
+	for first, found := id, true; found; {
+		copies[first]++
+		number := strconv.Itoa(copies[first] + 1)
 		id.Name = o.Name[:len(o.Name)-min(len(number), len(generatedSuffix))] + number
 		_, found = taken[id]
 	}

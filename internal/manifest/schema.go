@@ -34,9 +34,8 @@ func fieldsOf(t reflect.Type) *structFields {
 	}
 	fields := &structFields{types: map[string]reflect.Type{}}
 	for f := range t.Fields() {
-		tag, tagged := f.Tag.Lookup("json")
-		switch name, _, _ := strings.Cut(tag, ","); {
-		case name == "" && (f.Anonymous || tagged) && f.Type.Kind() == reflect.Struct:
+		switch name, _, _ := strings.Cut(f.Tag.Get("json"), ","); {
+		case name == "" && f.Anonymous && f.Type.Kind() == reflect.Struct:
 			inner := fieldsOf(f.Type)
 			for _, name := range inner.names {
 				fields.names, fields.types[name] = append(fields.names, name), inner.types[name]

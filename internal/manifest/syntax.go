@@ -68,6 +68,8 @@ func faultyLine(lines [][]byte, reported int, cause string) int {
 	return from + more
 }
 
+const unrendered = "this is an unrendered template: render it first, or pass the chart's folder"
+
 // blameTemplate rewords an error that a template action has caused: one on the
 // error's line or beside it, or one that starts a line of its own.
 func blameTemplate(e *Error, text []byte, first int) *Error {
@@ -77,7 +79,7 @@ func blameTemplate(e *Error, text []byte, first int) *Error {
 		opens := bytes.HasPrefix(content, []byte("{{")) || bytes.HasPrefix(content, []byte("{%"))
 		near := number >= e.Line-1 && number <= e.Line+1
 		if number == e.Line && bytes.Contains(line, []byte("{{")) && bytes.Contains(line, []byte("}}")) || opens && (near || line[0] == '{') {
-			e.Line, e.Cause = number, "this is an unrendered template: render it first, or pass the chart's folder"
+			e.Line, e.Cause = number, unrendered
 			break
 		}
 		number++

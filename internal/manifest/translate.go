@@ -69,7 +69,7 @@ func (d *decoder) translateRollout(dr *draft) {
 	var rollout struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Spec     struct {
-			Common      translatedSpec        `json:",inline"`
+			translatedSpec
 			Selector    *metav1.LabelSelector `json:"selector"`
 			WorkloadRef *workloadRef          `json:"workloadRef"`
 			Strategy    struct {
@@ -94,7 +94,7 @@ func (d *decoder) translateRollout(dr *draft) {
 	if dr.borrows = rollout.Spec.WorkloadRef; dr.borrows != nil {
 		dr.unmodelled = append(dr.unmodelled, dr.borrows.missing())
 	}
-	d.finishTranslated(dr, rollout.Spec.Common.deployment(rollout.Metadata, rollout.Spec.Selector, steps), rename{rollingField, "spec.strategy." + used})
+	d.finishTranslated(dr, rollout.Spec.deployment(rollout.Metadata, rollout.Spec.Selector, steps), rename{rollingField, "spec.strategy." + used})
 }
 
 func (n *node) isMap() bool { return n != nil && n.kind == mapNode }
@@ -103,7 +103,7 @@ func (d *decoder) translateDeploymentConfig(dr *draft) {
 	var config struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Spec     struct {
-			Common   translatedSpec    `json:",inline"`
+			translatedSpec
 			Selector map[string]string `json:"selector"`
 			Test     bool              `json:"test"`
 			Strategy struct {
@@ -117,9 +117,9 @@ func (d *decoder) translateDeploymentConfig(dr *draft) {
 	}
 	spec := config.Spec
 	if len(spec.Selector) == 0 {
-		spec.Selector = spec.Common.Template.Labels
+		spec.Selector = spec.Template.Labels
 	}
-	deployment := spec.Common.deployment(config.Metadata, &metav1.LabelSelector{MatchLabels: spec.Selector}, spec.Strategy.RollingParams)
+	deployment := spec.deployment(config.Metadata, &metav1.LabelSelector{MatchLabels: spec.Selector}, spec.Strategy.RollingParams)
 	switch spec.Strategy.Type {
 	case "", "Rolling":
 	case "Recreate":
