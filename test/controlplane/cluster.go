@@ -111,6 +111,14 @@ func (c *ControlPlane) StartClusterWith(t testing.TB, options ClusterOptions) *C
 // Stop ends all movement. The API server goes on.
 func (c *Cluster) Stop() { c.stop() }
 
+// WithoutScheduler makes a change that the scheduler sees whole or not at all.
+func (c *Cluster) WithoutScheduler(t testing.TB, change func()) {
+	t.Helper()
+	c.scheduler.Stop()
+	change()
+	c.scheduler = c.StartScheduler(t, c.schedulerOptions)
+}
+
 // Wake makes the stand-ins ask their Holds again.
 func (c *Cluster) Wake() {
 	select {

@@ -45,6 +45,18 @@ func TestControlPlane(t *testing.T) {
 		}
 	})
 
+	t.Run("the scheduler times itself", func(t *testing.T) {
+		cp.Wipe(t)
+		cp.Create(t, controlplane.ReadFile(t, "testdata/cluster.yaml")...)
+		var pods []*corev1.Pod
+		for _, name := range []string{"a", "b", "c"} {
+			pods = append(pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: name, Image: name}}}})
+		}
+		if timing := cp.TimeScheduler(t, pods); timing.Cycles != len(pods) || timing.PerPod() <= 0 {
+			t.Errorf("got %+v, want %d cycles that took some time", timing, len(pods))
+		}
+	})
+
 	t.Run("a wipe leaves nothing", func(t *testing.T) {
 		cp.Wipe(t)
 		if s := cp.Read(t); len(s.Nodes)+len(s.Pods)+len(s.Claims)+len(s.Volumes)+len(s.Deployments)+len(s.Quotas) > 0 {

@@ -181,22 +181,25 @@ func (s *State) needsAttach(v *corev1.PersistentVolume) bool {
 	return driver == nil || *driver.Spec.AttachRequired
 }
 
-// IsAttached reports whether the attach-detach controller has told the node's kubelet that the volume is there.
-func (s *State) IsAttached(v *corev1.PersistentVolume, nodeName string) bool {
+// isAttached reports whether the attach-detach controller has told the node's kubelet that the volume is there.
+func (s *State) isAttached(v *corev1.PersistentVolume, nodeName string) bool {
 	source, node := csiSource(v), Named(s.Nodes, "", nodeName)
 	return source != nil && node != nil && slices.ContainsFunc(node.Status.VolumesAttached, func(attached corev1.AttachedVolume) bool {
 		return string(attached.Name) == "kubernetes.io/csi/"+source.Driver+"^"+source.VolumeHandle
 	})
 }
 
-// HeldElsewhere reports whether a pod on another node keeps a volume that only one node can hold.
-func (s *State) HeldElsewhere(v *corev1.PersistentVolume, node string) bool {
+// Holder returns the node on which a pod keeps a volume that only one node can hold, or "".
+func (s *State) Holder(v *corev1.PersistentVolume) string {
 	if slices.Contains(v.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(v.Spec.AccessModes, corev1.ReadOnlyMany) {
-		return false
+		return ""
 	}
-	return slices.ContainsFunc(s.Attachments, func(a *storagev1.VolumeAttachment) bool {
-		return a.Spec.NodeName != node && attaches(a, v) && s.isWanted(a)
-	})
+	for _, a := range s.Attachments {
+		if attaches(a, v) && s.isWanted(a) {
+			return a.Spec.NodeName
+		}
+	}
+	return ""
 }
 
 func attaches(a *storagev1.VolumeAttachment, v *corev1.PersistentVolume) bool {

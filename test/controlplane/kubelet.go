@@ -57,7 +57,7 @@ func (s *State) volumesArrived(pod *corev1.Pod) bool {
 		if volume == nil || !s.canServe(node, volume) {
 			return false
 		}
-		if s.needsAttach(volume) && !s.IsAttached(volume, node.Name) {
+		if s.needsAttach(volume) && !s.isAttached(volume, node.Name) {
 			return false
 		}
 	}

@@ -28,7 +28,7 @@ import (
 // come before the limits and quotas that might refuse them today. Other kinds come last.
 var creationOrder = []string{
 	"Namespace", "PriorityClass", "RuntimeClass", "CSIDriver", "StorageClass", "Node", "CSINode", "CSIStorageCapacity",
-	"PersistentVolume", "PersistentVolumeClaim", "Pod", "LimitRange", "ResourceQuota", "PodDisruptionBudget",
+	"PersistentVolumeClaim", "PersistentVolume", "Pod", "LimitRange", "ResourceQuota", "PodDisruptionBudget",
 }
 
 // ReadFile reads the objects of a YAML file.
@@ -65,6 +65,7 @@ func Decode(t testing.TB, documents []byte) []runtime.Object {
 
 // Create creates objects with their status, in an order that admission
 // accepts. It makes the namespaces that they need; the default is "default".
+// A pod with a deletionTimestamp is left terminating.
 func (c *ControlPlane) Create(t testing.TB, objects ...runtime.Object) {
 	t.Helper()
 	ordered := make([]*unstructured.Unstructured, len(objects))
@@ -79,6 +80,7 @@ func (c *ControlPlane) Create(t testing.TB, objects ...runtime.Object) {
 	}
 	slices.SortStableFunc(ordered, func(a, b *unstructured.Unstructured) int { return rank(a) - rank(b) })
 	for _, object := range ordered {
+		must(t, c.completeClaimRef(t.Context(), object))
 		var err error
 		Eventually(t, "the classes of "+object.GetName(), func() bool {
 			err = c.create(t.Context(), object)
@@ -88,6 +90,23 @@ func (c *ControlPlane) Create(t testing.TB, objects ...runtime.Object) {
 			t.Fatalf("creating %s %s: %v", object.GetKind(), object.GetName(), err)
 		}
 	}
+}
+
+// completeClaimRef gives a volume the UID of the claim that names it, without
+// which the binder would call that claim lost.
+func (c *ControlPlane) completeClaimRef(ctx context.Context, volume *unstructured.Unstructured) error {
+	ref, _, _ := unstructured.NestedStringMap(volume.Object, "spec", "claimRef")
+	if volume.GetKind() != "PersistentVolume" || ref["name"] == "" {
+		return nil
+	}
+	claim, err := c.Client.CoreV1().PersistentVolumeClaims(ref["namespace"]).Get(ctx, ref["name"], metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && claim.Spec.VolumeName != volume.GetName() {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return unstructured.SetNestedField(volume.Object, string(claim.UID), "spec", "claimRef", "uid")
 }
 
 // admissionLags reports whether a pod was refused only because admission's
@@ -118,15 +137,15 @@ func (c *ControlPlane) create(ctx context.Context, object *unstructured.Unstruct
 		_, err = resource.Update(ctx, object, metav1.UpdateOptions{})
 	}
 	// A Node is the one kind whose status is kept on creation.
-	status := object.Object["status"]
-	if err != nil || isZero(status) || object.GetKind() == "Node" {
-		return err
+	if status := object.Object["status"]; err == nil && !isZero(status) && object.GetKind() != "Node" {
+		var patch []byte
+		if patch, err = json.Marshal(map[string]any{"status": status}); err == nil {
+			_, err = resource.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		}
 	}
-	patch, err := json.Marshal(map[string]any{"status": status})
-	if err != nil {
-		return err
+	if err == nil && object.GetDeletionTimestamp() != nil {
+		err = resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
 	}
-	_, err = resource.Patch(ctx, object.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }
 

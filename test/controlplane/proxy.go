@@ -34,6 +34,8 @@ type Write struct {
 	Namespace, Resource, Name, Subresource string
 	// Object is the body of a POST or a PUT.
 	Object runtime.Object
+	// Done is closed once the request has been answered.
+	Done <-chan struct{}
 }
 
 // proxy stands between the controller manager and the API server. A write that
@@ -109,7 +111,7 @@ func parseWrite(r *http.Request) Write {
 		parts = parts[1:]
 	}
 	parts = parts[2:]
-	write := Write{Method: r.Method}
+	write := Write{Method: r.Method, Done: r.Context().Done()}
 	if parts[0] == "namespaces" && parts[2] != "" {
 		write.Namespace, parts = parts[1], parts[2:]
 	}

@@ -68,15 +68,15 @@ func (c *Cluster) retryUnscheduled(t testing.TB, s *State) (found bool) {
 	if !slices.ContainsFunc(s.Pods, awaitsScheduler) {
 		return false
 	}
-	c.scheduler.Stop()
-	for _, pod := range s.Pods {
-		if awaitsScheduler(pod) {
-			patch := []byte(`{"status":{"conditions":[{"type":"PodScheduled","$patch":"delete"}]}}`)
-			_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(t.Context(), pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
-			mustUnlessGone(t, err)
+	c.WithoutScheduler(t, func() {
+		for _, pod := range s.Pods {
+			if awaitsScheduler(pod) {
+				patch := []byte(`{"status":{"conditions":[{"type":"PodScheduled","$patch":"delete"}]}}`)
+				_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(t.Context(), pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+				mustUnlessGone(t, err)
+			}
 		}
-	}
-	c.scheduler = c.StartScheduler(t, c.schedulerOptions)
+	})
 	return true
 }
 
@@ -138,7 +138,7 @@ func (s *State) awaitedOfPod(pod *corev1.Pod) string {
 	case awaitsScheduler(pod):
 		verdict := Condition(pod, corev1.PodScheduled)
 		refused := verdict != nil && verdict.Reason == corev1.PodReasonUnschedulable && pod.Status.NominatedNodeName == ""
-		if !refused && !s.awaitsAbsentProvisioner(pod) {
+		if !refused && !s.AwaitsAbsentProvisioner(pod) {
 			return "the scheduling"
 		}
 	case s.awaitsKubelet(pod) && !s.cannotMount(pod):
@@ -147,8 +147,8 @@ func (s *State) awaitedOfPod(pod *corev1.Pod) string {
 	return ""
 }
 
-// awaitsAbsentProvisioner reports whether the scheduler chose a node for a claim that no driver will provision there.
-func (s *State) awaitsAbsentProvisioner(pod *corev1.Pod) bool {
+// AwaitsAbsentProvisioner reports whether the scheduler chose a node for a claim that no driver will provision there.
+func (s *State) AwaitsAbsentProvisioner(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(ClaimNames(pod), func(name string) bool {
 		claim := Named(s.Claims, pod.Namespace, name)
 		return claim != nil && claim.Status.Phase == corev1.ClaimPending && claim.Annotations[volume.AnnSelectedNode] != "" && !s.canBind(claim)
@@ -159,7 +159,7 @@ func (s *State) cannotMount(pod *corev1.Pod) bool {
 	node := Named(s.Nodes, "", pod.Spec.NodeName)
 	return slices.ContainsFunc(ClaimNames(pod), func(name string) bool {
 		v := s.VolumeOf(pod.Namespace, name)
-		return v == nil || !s.canServe(node, v) || s.HeldElsewhere(v, node.Name)
+		return v == nil || !s.canServe(node, v) || s.Holder(v) != "" && s.Holder(v) != node.Name
 	})
 }
 

@@ -47,7 +47,7 @@ type State struct {
 // source is one kind of object, and its place in a State.
 type source struct {
 	example runtime.Object
-	list    func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	list    lister
 	watch   func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	fill    func(*State, []any)
 }
@@ -55,6 +55,12 @@ type source struct {
 type listWatcher[L runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (L, error)
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+type lister = func(context.Context, metav1.ListOptions) (runtime.Object, error)
+
+func listerOf[L runtime.Object](client listWatcher[L]) lister {
+	return func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) }
 }
 
 type apiObject[T any] interface {
@@ -66,7 +72,7 @@ type apiObject[T any] interface {
 func sourceOf[T any, P apiObject[T], L runtime.Object](client listWatcher[L], field func(*State) *[]P) source {
 	return source{
 		example: P(new(T)),
-		list:    func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) },
+		list:    listerOf(client),
 		watch:   client.Watch,
 		fill: func(s *State, items []any) {
 			objects := field(s)
@@ -184,6 +190,33 @@ func (s *State) fingerprint() string {
 		}
 	}
 	return b.String()
+}
+
+// Objects lists all that a scheduler or berth would read of the cluster.
+func (c *ControlPlane) Objects(t testing.TB) []runtime.Object {
+	t.Helper()
+	core := c.Client.CoreV1()
+	var objects []runtime.Object
+	for _, list := range append([]lister{
+		listerOf(core.Namespaces()), listerOf(core.LimitRanges("")), listerOf(core.Services("")),
+		listerOf(c.Client.SchedulingV1().PriorityClasses()), listerOf(c.Client.NodeV1().RuntimeClasses()),
+		listerOf(c.Client.StorageV1().CSIStorageCapacities("")),
+	}, c.listers()...) {
+		found, err := list(t.Context(), metav1.ListOptions{})
+		must(t, err)
+		items, err := meta.ExtractList(found)
+		must(t, err)
+		objects = append(objects, items...)
+	}
+	return objects
+}
+
+func (c *ControlPlane) listers() []lister {
+	var listers []lister
+	for _, source := range c.sources() {
+		listers = append(listers, source.list)
+	}
+	return listers
 }
 
 // Named returns the object with that namespace and name, or nil.

@@ -28,14 +28,18 @@ func (c *ControlPlane) Wipe(t testing.TB) {
 	}
 	var operations []map[string]keyRange
 	remove := func(r keyRange) { operations = append(operations, map[string]keyRange{"request_delete_range": r}) }
-	for _, folder := range wiped {
+	removeFolder := func(folder string) {
 		remove(keyRange{[]byte("/registry/" + folder + "/"), []byte("/registry/" + folder + "0")}) // '0' follows '/'
+	}
+	for _, folder := range wiped {
+		removeFolder(folder)
 	}
 	namespaces, err := c.Client.CoreV1().Namespaces().List(t.Context(), metav1.ListOptions{})
 	must(t, err)
 	for _, namespace := range namespaces.Items {
 		if namespace.Name != metav1.NamespaceDefault && !strings.HasPrefix(namespace.Name, "kube-") {
 			remove(keyRange{Key: []byte("/registry/namespaces/" + namespace.Name)})
+			removeFolder("services/specs/" + namespace.Name)
 		}
 	}
 	classes, err := c.Client.SchedulingV1().PriorityClasses().List(t.Context(), metav1.ListOptions{})
