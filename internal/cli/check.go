@@ -75,21 +75,13 @@ func (a *app) whichCluster() string {
 }
 
 func (f *checkFlags) validate(paths []string) error {
-	stdin := 0
-	for _, path := range slices.Concat(paths, f.from, f.clusters.files) {
-		if path == "-" {
-			stdin++
-		}
-	}
 	switch {
-	case stdin > 1:
-		return errors.New("- is given twice, and stdin can be read only once")
 	case len(paths) == 0 && len(f.from) > 0:
 		return errors.New("--from needs a PATH to update to")
 	case len(paths) == 0 && len(f.input.values)+len(f.input.set) > 0:
 		return errors.New("--values and --set need the PATH of a Helm chart")
 	}
-	return nil
+	return readsStdinOnce(slices.Concat(paths, f.from, f.clusters.files))
 }
 
 func (a *app) check(ctx context.Context, job check.Job, f *checkFlags, paths []string) (err error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/advice"
 	"github.com/berth/berth/report"
 )
 
@@ -88,7 +89,7 @@ func CheckWord(word string) error {
 	}
 	scenario, effect, _ := strings.Cut(word, "/")
 	if word == All || isScenario(word) || isEffect(word) || (isScenario(scenario) && isEffect(effect)) ||
-		findingID.MatchString(word) || false {
+		findingID.MatchString(word) || slices.Contains(advice.Rules(), word) {
 		return nil
 	}
 	return fmt.Errorf("%q is not all, a scenario, an effect, scenario/effect, a finding's id or an advice rule", word)

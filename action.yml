@@ -1,0 +1,38 @@
+name: berth
+description: Check that Kubernetes workloads deploy, roll out, drain and survive the loss of a node or zone
+branding:
+  icon: anchor
+  color: blue
+inputs:
+  path:
+    description: Files, folders, Kustomize folders or Helm charts, one to a line
+    default: .
+  args:
+    description: More arguments for berth check, one to a line, such as --shape=all
+    default: ""
+  sarif-file:
+    description: Also write the findings to this file, for code scanning
+    default: ""
+outputs:
+  status:
+    description: berth's exit status
+    value: ${{ steps.check.outputs.status }}
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+    - name: Build berth
+      shell: bash
+      run: go -C "$GITHUB_ACTION_PATH" build -o "$RUNNER_TEMP/berth/" ./cmd/berth
+    - name: Check
+      id: check
+      shell: bash
+      # Inputs go through the environment, so that they are never read as shell code.
+      env:
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+      run: bash "$GITHUB_ACTION_PATH/action/check.sh" "$RUNNER_TEMP/berth/berth"

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	root := (&app{}).rootCommand()
+	for _, cmd := range append(root.Commands(), root) {
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s --help shows no example of it", cmd.CommandPath())
+		}
+	}
+}
+
+func TestTimeoutEndsAReadThatNeverWould(t *testing.T) {
+	stdin, writer := io.Pipe()
+	defer writer.Close()
+	var stdout, stderr bytes.Buffer
+	status := Main([]string{"berth", "check", "-", "--timeout", "20ms", "--config", ""}, stdin, &stdout, &stderr)
+	if want := "berth: timed out after 20ms while reading the manifests\n"; status != 3 || stderr.String() != want {
+		t.Errorf("status %d and %q, want 3 and %q", status, stderr.String(), want)
+	}
+}
+
+func TestProgress(t *testing.T) {
+	const wipe = "\r\x1b[K"
+	for _, tt := range []struct {
+		name    string
+		columns int
+		want    string
+	}{
+		{"a terminal gets it late, seldom, cut to its width, and wiped", 12, wipe + "2 of a long" + wipe + "warning\n"},
+		{"a pipe never does", 0, "warning\n"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var out bytes.Buffer
+				line := newStatusLine(&out)
+				line.columns = tt.columns
+				line.progress("%d of a long job", 1)
+				time.Sleep(progressDelay)
+				line.progress("%d of a long job", 2)
+				line.progress("%d of a long job", 3)
+				_, _ = io.WriteString(line, "warning\n")
+				line.clear()
+				if out.String() != tt.want {
+					t.Errorf("got %q, want %q", out.String(), tt.want)
+				}
+			})
+		})
+	}
+}
