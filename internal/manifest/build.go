@@ -31,7 +31,10 @@ type draft struct {
 func (dr *draft) say(field, message string) Warning {
 	name := cmp.Or(dr.name, dr.root.stringAt("metadata", "name"))
 	w := Warning{Message: strings.TrimSpace(shorten(dr.meta.Kind)+" "+shorten(name)) + ": " + message}
-	if dr.source != nil {
+	if e, ok := dr.source.(*excerpt); ok && e.root != nil { // with no search for the line's text
+		found, _ := e.root.follow(field)
+		w.File, w.Line = e.archive.file, found.line
+	} else if dr.source != nil {
 		at := dr.source.Locate(field)
 		w.File, w.Line = at.File, at.Line
 	}
@@ -110,6 +113,10 @@ func (d *decoder) checkType(dr *draft) bool {
 	if kind := closest(dr.meta.Kind, slices.Sorted(maps.Keys(typedKinds))); kind != "" {
 		d.fail(dr, "kind", "there is no such kind; did you mean %q?", kind)
 		return false
+	}
+	// All the kinds of these groups that people write are typed or inert.
+	if !strings.Contains(groupOf(dr.meta.APIVersion), ".") {
+		d.warn(dr, "kind", "berth knows no such kind in %q, and does not check it", shorten(dr.meta.APIVersion))
 	}
 	return true
 }

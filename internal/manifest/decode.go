@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,11 +21,13 @@ type decoder struct {
 	json    json.Options
 	sniffer jsontext.Decoder
 	shared  sharer
+	// expansion counts the bytes that aliases add to all of the input.
+	expansion *atomic.Int64
 	outcome
 }
 
-func newDecoder(opts Options, hasty bool) *decoder {
-	return &decoder{opts: opts, hasty: hasty, json: decodeOptions(opts.Role)}
+func (r *reading) newDecoder() *decoder {
+	return &decoder{opts: r.opts, hasty: r.hasty, json: decodeOptions(r.opts.Role), expansion: &r.expansion}
 }
 
 // decodeBatch gives up at an item whose list has not told its kind, unless all the input is split.
@@ -49,15 +52,8 @@ func (d *decoder) decodeBatch(b *batch, split bool) {
 			blameTemplate(err, p.text, p.line)
 		}
 	}
-	b.outcome, b.pieces = d.outcome, pendingPieces(b)
+	b.outcome = d.outcome
 	b.text.pack()
-}
-
-func pendingPieces(b *batch) []*excerpt {
-	if b.waiting {
-		return b.pieces
-	}
-	return nil
 }
 
 // itemType gives Pod for PodList.
@@ -88,6 +84,7 @@ func (d *decoder) decodePiece(p piece, e *excerpt, inherited metav1.TypeMeta, se
 	case root.isEmpty():
 	case !settled && root.get("apiVersion") == nil:
 		return false
+	case d.expansion.Add(int64(max(0, root.size-2*len(p.text)))) > maxAliasBytes:
 	default:
 		if d.reportClashes(clashes, e.archive.file, root) {
 			d.decodeNode(root, e, inherited, true)
@@ -179,8 +176,9 @@ func (d *decoder) decodeNode(root *node, e *excerpt, inherited metav1.TypeMeta, 
 	}
 	isList := strings.HasSuffix(meta.Kind, "List") && (items != nil || root.get("metadata", "name") == nil)
 	if items != nil && items.kind == listNode {
+		errorsBefore := len(d.errors)
 		for _, item := range items.items {
-			if !item.isEmpty() {
+			if !item.isEmpty() && len(d.errors)-errorsBefore < mostErrors {
 				d.decodeNode(item, e, itemType(meta), false)
 			}
 		}
@@ -200,7 +198,7 @@ func (d *decoder) decodeNode(root *node, e *excerpt, inherited metav1.TypeMeta, 
 	own := *e
 	own.root = root
 	d.build(&draft{root: root, meta: meta, source: &own, origin: &own})
-	if whole && d.opts.Role == Cluster {
+	if whole && e.archive.packs {
 		own.root = nil
 	}
 }

@@ -72,6 +72,9 @@ func (c *fieldChecker) field() string {
 const mostFieldProblems = 200
 
 func (c *fieldChecker) report(grade grade, in surroundings, format string, args ...any) {
+	if len(c.problems) > mostFieldProblems {
+		return
+	}
 	field := c.field()
 	c.problems = append(c.problems, fieldProblem{grade, field, shorten(field) + " " + fmt.Sprintf(format, args...), in.podSpec})
 }

@@ -31,6 +31,7 @@ const (
 	// Aliases may add aliasAllowance, plus aliasRatio times the document's own size.
 	aliasAllowance = 256 << 10
 	aliasRatio     = 50
+	maxAliasBytes  = 16 * mebibyte // in all of a file
 
 	// Kubernetes supports 150,000 pods in a cluster.
 	maxReplicas     = 150_000

@@ -10,8 +10,8 @@ import (
 )
 
 // archive keeps the text of a batch, so that a field can be found when a
-// report needs it, even if the input was a pipe. A cluster's text is kept
-// compressed: it is large, repetitive and seldom asked for.
+// report needs it, even if the input was a pipe. A large input is kept
+// compressed: it is repetitive and seldom asked for.
 type archive struct {
 	file   string
 	plain  []byte

@@ -27,7 +27,7 @@ type Object struct {
 	// Source is nil for an object that came from no file.
 	Source Source
 	// Editable is true when Source names a plain UTF-8 file that holds the
-	// object under the field paths of Value, so that a repair can be written there.
+	// object as Written gives it, so that a patch can be written there.
 	Editable bool
 	// Unknown lists the paths of fields in the pod spec that berth does not know.
 	Unknown []string

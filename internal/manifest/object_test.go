@@ -170,6 +170,7 @@ func TestTrim(t *testing.T) {
 	}{
 		{"a pod", &corev1.Pod{}, fmt.Sprintf(runningPod, 1, 1), "{metadata: {ownerReferences: [{name: app1}]}, spec: {nodeName: node-1, volumes: null, containers: [{image: 'example.com/app1:1'}]}, status: {phase: Running, conditions: [{type: Ready}]}}"},
 		{"a pod being resized", &corev1.Pod{}, object("v1", "Pod", "spec: {containers: [{name: c}]}, status: {containerStatuses: [{name: c, imageID: PLANTED, allocatedResources: {cpu: 2}}]}"), `status: {containerStatuses: [{allocatedResources: {cpu: "2"}}]}`},
+		{"a pod's volumes", &corev1.Pod{}, pod("volumes: [{name: a, secret: {secretName: PLANTED}}, {name: b, persistentVolumeClaim: {claimName: c}}, {name: d, configMap: {}}]"), "spec: {volumes: [{name: a}, {persistentVolumeClaim: {claimName: c}}]}"},
 		{"a Secret", &corev1.Secret{}, object("v1", "Secret", "stringData: {a: PLANTED}"), "metadata: {name: x}"},
 		{"a ConfigMap", &corev1.ConfigMap{}, object("v1", "ConfigMap", "data: {status: PLANTED}"), "data: null"},
 		{"the autoscaler's status", &corev1.ConfigMap{}, "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status}, data: {status: up, b: PLANTED}}", "data: {status: up}"},

@@ -4,6 +4,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"sync"
@@ -63,23 +64,28 @@ func ReadPart(name string, r io.Reader, opts Options) (*Set, error) {
 	return reading.finish(in.split(reading.add))
 }
 
-// batchBytes is the unit of work of a decoder, and of compression.
-const batchBytes = 128 << 10
+const (
+	// batchBytes is the unit of work of a decoder, and of compression.
+	batchBytes = 128 << 10
+	// unpackedBatches is how much of an input stays parsed, for fields to be found fast.
+	unpackedBatches = 8
+)
 
 var errStopped = errors.New("an earlier document could not be read")
 
 // reading spreads the pieces of one input over all cores, and puts their
 // objects back in order.
 type reading struct {
-	file    string
-	opts    Options
-	hasty   bool
-	batches []*batch
-	open    *batch
-	pieces  int
-	queue   chan *batch
-	workers sync.WaitGroup
-	failed  atomic.Bool
+	file      string
+	opts      Options
+	hasty     bool
+	batches   []*batch
+	open      *batch
+	pieces    int
+	queue     chan *batch
+	workers   sync.WaitGroup
+	failed    atomic.Bool
+	expansion atomic.Int64
 }
 
 // batch is a run of pieces that share one buffer, and what came of them.
@@ -96,13 +102,11 @@ func startReading(file string, opts Options, hasty bool) *reading {
 	r := &reading{file: file, opts: opts, hasty: hasty && opts.Role == Cluster, queue: make(chan *batch, 2*cores)}
 	for range cores {
 		r.workers.Go(func() {
-			d := newDecoder(opts, r.hasty)
+			d := r.newDecoder()
 			for b := range r.queue {
 				d.decodeBatch(b, false)
-				for _, e := range b.errors {
-					if !e.foreign {
-						r.failed.Store(true)
-					}
+				if b.broken() {
+					r.failed.Store(true)
 				}
 			}
 		})
@@ -112,14 +116,14 @@ func startReading(file string, opts Options, hasty bool) *reading {
 
 // add copies a piece into the open batch.
 func (r *reading) add(p piece) error {
-	if r.failed.Load() {
+	if r.failed.Load() || r.expansion.Load() > maxAliasBytes {
 		return errStopped
 	}
 	if r.pieces++; r.pieces > maxObjects {
 		return errorAt(p.line, "more than %d objects, which is the limit", maxObjects)
 	}
 	if r.open == nil {
-		r.open = &batch{text: newArchive(r.file, r.opts.Role == Cluster && len(r.batches) > 0)}
+		r.open = &batch{text: newArchive(r.file, len(r.batches) >= unpackedBatches)}
 		r.batches = append(r.batches, r.open)
 	}
 	r.open.pieces = append(r.open.pieces, r.open.text.add(p))
@@ -140,7 +144,7 @@ func (r *reading) finish(splitErr error) (*Set, error) {
 	var all outcome
 	for _, b := range r.batches {
 		if b.waiting && splitErr == nil {
-			newDecoder(r.opts, r.hasty).decodeBatch(b, true)
+			r.newDecoder().decodeBatch(b, true)
 		}
 		all.append(b.outcome)
 		// Later batches were read or not as the race went, so they are not reported.
@@ -148,6 +152,9 @@ func (r *reading) finish(splitErr error) (*Set, error) {
 			splitErr = nil
 			break
 		}
+	}
+	if r.expansion.Load() > maxAliasBytes {
+		return nil, &Error{File: r.file, Cause: fmt.Sprintf("aliases add more than %d MiB to this file, which is the limit", maxAliasBytes/mebibyte)}
 	}
 	if splitErr != nil {
 		e := &Error{Cause: splitErr.Error()}

@@ -131,6 +131,9 @@ func TestRefusals(t *testing.T) {
 	for _, tc := range []struct{ name, text, line, cause string }{
 		{"a tab", edited("  replicas", "\treplicas"), "6", "tab"},
 		{"a line out of step", "# one\n---\n" + edited("      containers:", "     containers:"), "20", "indentation"},
+		{"a Markdown fence", "```yaml\n" + web + "```\n", "1", "Markdown fence"},
+		{"a no-break space", edited("kind: ", "kind:\u00a0"), "2", "no-break space"},
+		{"a comment in JSON", "{\n// why\n" + webJSON()[1:], "3", "// starts no comment"},
 		{"Latin-1", edited("dedicated", "d\xe9di\xe9"), "16", "not UTF-8"},
 		{"an unknown alias", edited("dedicated", "*key"), "16", "unknown anchor"},
 		{"an alias in its anchor", edited("{cpu: 500m}", "&r {cpu: *r}"), "22", "own anchor"},
@@ -184,6 +187,9 @@ func TestUnreadableFiles(t *testing.T) {
 	wantText(t, err, "in.yaml: the file is cut short")
 	_, err = read(zipped(strings.Repeat("---"+strings.Repeat(" ", 1020)+"\n", 65<<10)), manifest.Manifests)
 	wantText(t, err, "larger than 64 MiB")
+	small := "---\napiVersion: example.com/v1\nkind: Thing\na: &a " + strings.Repeat("a", 1000) + "\nb: [" + strings.Repeat("*a, ", 200) + "]\n"
+	_, err = read(strings.Repeat(small, 100), manifest.Manifests)
+	wantText(t, err, "aliases add more than 16 MiB")
 }
 
 func TestOtherFilesAreNoManifests(t *testing.T) {
@@ -209,6 +215,7 @@ func TestWarnings(t *testing.T) {
 		{"an empty field out of place", web + "        tolerations: []\n", manifest.Manifests, "belongs at", nil},
 		{"a key twice with one value", web + "  replicas: 3\n", manifest.Manifests, "given twice", nil},
 		{"an object twice the same", web + "---\n" + web, manifest.Manifests, "defined twice", nil},
+		{"no such kind", edited("Deployment", "Workload"), manifest.Manifests, `no such kind in "apps/v1"`, nil},
 		{"a slip in a cluster file", object("v1", "Node", "spec: {taint: [{key: a}]}"), manifest.Cluster, `did you mean "taints"`, nil},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -1,11 +1,14 @@
 package manifest
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // fold removes the differences of case and word separators.
 func fold(s string) string {
 	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
 			return -1
 		}
 		return r

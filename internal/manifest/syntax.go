@@ -18,7 +18,8 @@ func yamlSyntaxError(err error, text []byte, first int) *Error {
 	reported, cause := splitYAMLError(err)
 	lines := slices.Collect(bytes.Lines(text))
 	at := faultyLine(lines, reported, cause)
-	line := lines[at]
+	// A line that is no key and value runs on, and fails at the next.
+	line, nearby := lines[at], bytes.Join(lines[max(at-1, 0):at+1], nil)
 	switch indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]; {
 	case bytes.IndexByte(line, 0) >= 0:
 		cause = "it holds NUL bytes: it is binary, or UTF-16 without a byte-order mark; save it as UTF-8"
@@ -26,8 +27,14 @@ func yamlSyntaxError(err error, text []byte, first int) *Error {
 		cause = "this line is not UTF-8; save the file as UTF-8"
 	case bytes.IndexByte(indent, '\t') >= 0:
 		cause = "this line is indented with a tab; use spaces"
-	case bytes.HasPrefix(line, []byte("<<<<<<< ")):
-		cause = "this line marks a merge conflict"
+	case bytes.HasPrefix(line, []byte("```")):
+		cause = "this line is a Markdown fence; remove it"
+	case bytes.Contains(nearby, []byte("\u00a0")):
+		cause = "this line or the one before has a no-break space, as text from a web page may; use plain spaces"
+	case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")), bytes.HasPrefix(bytes.TrimSpace(nearby), []byte("//")):
+		cause = "// starts no comment in JSON or YAML"
+	case bytes.HasPrefix(line, []byte("<<<<<<< ")), bytes.HasPrefix(nearby, []byte("<<<<<<< ")):
+		cause = "a merge conflict is marked here"
 	case strings.HasPrefix(cause, "did not find expected key"), strings.HasPrefix(cause, "did not find expected '-'"), strings.HasPrefix(cause, "mapping values"):
 		cause += "; check the indentation"
 	}

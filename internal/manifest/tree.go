@@ -216,7 +216,7 @@ func parse(p piece) (*node, []clash, *Error) {
 	if len(p.text) > maxObjectValues && countValues(p.text) > maxObjectValues {
 		return nil, nil, errorAt(p.line, "this document has more than %d values, which is the limit for one object", maxObjectValues)
 	}
-	tree := &treeBuilder{maxSize: aliasAllowance + min(aliasRatio*len(p.text), 4*maxObjectBytes)}
+	tree := &treeBuilder{maxSize: aliasAllowance + min(aliasRatio*len(p.text), 2*len(p.text)+maxAliasBytes)}
 	build := tree.fromYAML
 	if p.json {
 		build = tree.fromJSON

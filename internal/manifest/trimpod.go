@@ -29,11 +29,14 @@ func trimPodSpec(spec *corev1.PodSpec) {
 	spec.EnableServiceLinks, spec.ShareProcessNamespace, spec.TerminationGracePeriodSeconds = nil, nil, nil
 }
 
+// trimVolumes leaves the name of a volume that a needed one follows, so that field paths still hold.
 func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
-	var trimmed []corev1.Volume
+	needed := 0
 	for i := range volumes {
 		switch v := &volumes[i]; {
-		case v.ConfigMap != nil, v.Secret != nil, v.Projected != nil, v.DownwardAPI != nil, v.GitRepo != nil, v.Image != nil:
+		case v.ConfigMap != nil, v.Secret != nil, v.Projected != nil, v.DownwardAPI != nil, v.GitRepo != nil, v.Image != nil,
+			v.VolumeSource == corev1.VolumeSource{}:
+			v.VolumeSource = corev1.VolumeSource{}
 			continue
 		case v.CSI != nil:
 			v.CSI = &corev1.CSIVolumeSource{Driver: v.CSI.Driver}
@@ -42,9 +45,9 @@ func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 		case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
 			trimMeta(v.Ephemeral.VolumeClaimTemplate, false)
 		}
-		trimmed = append(trimmed, volumes[i])
+		needed = i + 1
 	}
-	return trimmed
+	return append([]corev1.Volume(nil), volumes[:needed]...)
 }
 
 func trimPodStatus(pod *corev1.Pod) {

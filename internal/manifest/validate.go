@@ -27,6 +27,8 @@ type validator struct {
 	errs field.ErrorList
 	// newer lists fields whose values only a newer Kubernetes takes.
 	newer []string
+	// admitted is true for a pod that the API server has taken in already.
+	admitted bool
 }
 
 func specPath() *field.Path { return field.NewPath("spec") }
@@ -39,6 +41,7 @@ func validate(value runtime.Object) validator {
 	}
 	switch o := value.(type) {
 	case *corev1.Pod:
+		v.admitted = o.UID != ""
 		v.labels(o.Labels, field.NewPath("metadata", "labels"))
 		v.podSpec(&o.Spec, o.Labels, specPath())
 	case *appsv1.Deployment:

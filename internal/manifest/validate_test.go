@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -140,6 +141,11 @@ func TestValidation(t *testing.T) {
 			mustRead(t, tc.text, manifest.Cluster)
 		})
 	}
+}
+
+func TestAdmittedPodKeepsItsMergedSelector(t *testing.T) {
+	merged := spread(hard + "matchLabelKeys: [app], labelSelector: {matchExpressions: [{key: app, operator: In, values: [x]}]}")
+	readOne(t, strings.Replace(merged, "name: x", "name: x, uid: u", 1))
 }
 
 func TestAPIServerAgrees(t *testing.T) {

@@ -112,7 +112,7 @@ func (v *validator) labelKeys(keys []string, selector *metav1.LabelSelector, pat
 // matchLabelKeys looks ahead to the pod. The API server adds each key that the
 // pod has to the selector, and then refuses a key that is there twice.
 func (v *validator) matchLabelKeys(keys []string, selector *metav1.LabelSelector, labels map[string]string, path *field.Path) {
-	if v.labelKeys(keys, selector, path); selector == nil {
+	if v.labelKeys(keys, selector, path); selector == nil || v.admitted {
 		return
 	}
 	for i, key := range keys {
