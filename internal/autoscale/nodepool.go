@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
@@ -55,6 +56,21 @@ func readNodePool(o *manifest.Object) (*nodePool, error) {
 	}
 	var p nodePool
 	return &p, json.Unmarshal(text, &p)
+}
+
+// TrimNodePool keeps of a NodePool's spec and status only what says which nodes
+// it can add. It leaves any other object alone.
+func TrimNodePool(o *manifest.Object) error {
+	if !isNodePool(o) {
+		return nil
+	}
+	p, err := readNodePool(o)
+	if err != nil {
+		return err
+	}
+	kept, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p)
+	maps.Copy(custom(o, karpenterAPI).Object, kept)
+	return err
 }
 
 // grows reports whether the pool adds nodes for pending pods.

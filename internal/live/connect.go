@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"time"
 
@@ -68,7 +69,7 @@ func (s *server) minor(ctx context.Context) (int, error) {
 	defer cancel()
 	var info version.Info
 	if err := s.getJSON(greeting, "/version", &info); err != nil {
-		if greeting.Err() != nil && ctx.Err() == nil {
+		if timeout := net.Error(nil); ctx.Err() == nil && (greeting.Err() != nil || errors.As(err, &timeout) && timeout.Timeout()) {
 			return 0, fmt.Errorf("cannot reach the cluster at %s: no answer in %s; --request-timeout waits longer", s.host, s.greeting)
 		}
 		return 0, s.explain("its version", err)

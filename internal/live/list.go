@@ -28,10 +28,6 @@ func (r *reading) list(ctx context.Context, k Kind) (pages []*manifest.Set, err 
 			break
 		}
 	}
-	// A server that does not serve a kind has none of it.
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
 	return pages, err
 }
 
@@ -88,7 +84,7 @@ func (r *reading) adopt(items []runtime.Object) (*manifest.Set, error) {
 	return manifest.FromObjects(items, manifest.Options{Role: manifest.Cluster})
 }
 
-// groups gives the versions of each API group, the preferred first.
+// groups gives the versions of each API group, in the order of the server's preference.
 func (r *reading) groups(ctx context.Context) (map[string][]string, error) {
 	var list metav1.APIGroupList
 	if err := r.getJSON(ctx, "/apis", &list); err != nil {

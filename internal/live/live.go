@@ -20,7 +20,7 @@ import (
 const readers = 6
 
 // Read lists all that bears on placement in a cluster, trimmed, and gives it
-// the name. A kind that RBAC forbids is named in Unread. Pools is left to
+// the name. A kind that is forbidden or not served is named in Unread. Pools is left to
 // autoscale.Pools, which needs the manifests. progress may be nil; it is told
 // how many objects have arrived, from several goroutines.
 func Read(ctx context.Context, config *rest.Config, name string, progress func(objects int)) (inventory.Cluster, error) {
@@ -65,9 +65,11 @@ func (r *reading) readAll(ctx context.Context) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.pages = append(r.pages, pages...)
-			if apierrors.IsForbidden(err) {
+			switch {
+			// An older server may not serve a kind in this version; every server has nodes.
+			case apierrors.IsForbidden(err), apierrors.IsNotFound(err) && kind != "Node":
 				r.unread = append(r.unread, kind)
-			} else if err != nil {
+			case err != nil:
 				return r.explain(what, err)
 			}
 			return nil

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/internal/autoscale"
 	"github.com/berth/berth/internal/manifest"
@@ -29,6 +30,10 @@ func encode(o *manifest.Object, hosts map[string]bool) ([]byte, error) {
 	switch value := copied.Value.(type) {
 	case *corev1.ConfigMap:
 		if err := autoscale.TrimStatus(value); err != nil {
+			return nil, err
+		}
+	case *unstructured.Unstructured:
+		if err := autoscale.TrimNodePool(copied); err != nil {
 			return nil, err
 		}
 	case *corev1.PersistentVolume:

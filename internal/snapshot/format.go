@@ -38,7 +38,8 @@ type header struct {
 	KubernetesVersion string   `json:"kubernetesVersion,omitempty"`
 	Unread            []string `json:"unread,omitempty"`
 
-	minor int
+	// Minor is read from KubernetesVersion.
+	Minor int `json:"-"`
 }
 
 // translated holds a workload of another kind, such as a Rollout, as the

@@ -130,7 +130,7 @@ func readHeader(o *manifest.Object) (*header, error) {
 	if err != nil {
 		return nil, errorAt(o, "kubernetesVersion", "kubernetesVersion %q is not a version such as 1.34", h.KubernetesVersion)
 	}
-	h.minor = int(parsed.Minor())
+	h.Minor = int(parsed.Minor())
 	return h, nil
 }
 
@@ -158,8 +158,8 @@ func describe(c *inventory.Cluster, headers []*header) {
 		if !slices.Contains(names, h.Metadata.Name) {
 			names = append(names, h.Metadata.Name)
 		}
-		if h.minor > 0 {
-			c.Minor = h.minor
+		if h.Minor > 0 {
+			c.Minor = h.Minor
 		}
 		for _, kind := range h.Unread {
 			if !slices.Contains(c.Unread, kind) && !holds(c, kind) {
