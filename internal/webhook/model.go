@@ -81,7 +81,7 @@ func (m *model) refreshPools() {
 	m.mu.Lock()
 	c := m.cluster
 	m.mu.Unlock()
-	now := autoscale.Pools(m.store.list(nodeKind, "CSINode", "DaemonSet", "ConfigMap", nodePoolKind, "MachineDeployment", "MachineSet"), nil)
+	now := autoscale.Pools(m.store.list(nodeKind, csiNodeKind, "DaemonSet", "ConfigMap", nodePoolKind, "MachineDeployment", "MachineSet"), nil)
 	if m.loaded() && !slices.EqualFunc(now, c.Pools, func(a, b inventory.Pool) bool { return a.Name == b.Name && a.Room == b.Room }) {
 		m.load(c)
 	}

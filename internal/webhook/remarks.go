@@ -47,8 +47,11 @@ func remarksOf(r *report.Report, subject manifest.Ref) []remark {
 		}
 	}
 	for _, a := range r.Advice {
+		if a.Rule != "" {
+			a.Message += " (" + a.Rule + ")"
+		}
 		if a.Ignored == nil {
-			add(a.Workload, remark{severity: a.Severity, text: a.Message + " (" + a.Rule + ")"})
+			add(a.Workload, remark{severity: a.Severity, text: a.Message})
 		}
 	}
 	return slices.Concat(errs, warnings)

@@ -17,6 +17,7 @@ const (
 	claimKind     = "PersistentVolumeClaim"
 	volumeKind    = "PersistentVolume"
 	nodeKind      = "Node"
+	csiNodeKind   = "CSINode"
 	namespaceKind = "Namespace"
 	classKind     = "StorageClass"
 	nodePoolKind  = "NodePool"

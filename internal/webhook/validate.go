@@ -13,6 +13,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/ignore"
@@ -109,7 +110,7 @@ func (s *server) checkWithin(ctx context.Context, req *admissionv1.AdmissionRequ
 			done <- a
 		}()
 		if a.object, a.err = decodeObject(req); a.err == nil {
-			a.report, a.err = s.check(ctx, a.object)
+			a.report, a.err = s.reportOn(ctx, a.object)
 		}
 	}()
 	select {
@@ -139,10 +140,21 @@ func decodeObject(req *admissionv1.AdmissionRequest) (*manifest.Object, error) {
 	return set.Objects[0], nil
 }
 
-func (s *server) check(ctx context.Context, o *manifest.Object) (*report.Report, error) {
+func (s *server) reportOn(ctx context.Context, o *manifest.Object) (r *report.Report, err error) {
 	if !s.model.loaded() {
 		return nil, errors.New("the cluster is not loaded yet")
 	}
+	if class, ok := o.Value.(*storagev1.StorageClass); ok {
+		r = s.judgeClass(o, class)
+	} else if r, err = s.askEngine(ctx, o); err != nil {
+		return nil, err
+	}
+	rules, _ := ignore.FromAnnotations(s.workloadsOf(r), []*manifest.Object{o})
+	ignore.Apply(r, append(rules, s.Ignore...))
+	return r, nil
+}
+
+func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Report, error) {
 	if err := s.awaitReferences(ctx, o); err != nil {
 		return nil, err
 	}
@@ -158,13 +170,7 @@ func (s *server) check(ctx context.Context, o *manifest.Object) (*report.Report,
 	if s.Shape != nil {
 		model = engine.Load(s.Shape(request.Apply))
 	}
-	r, err := model.Check(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	rules, _ := ignore.FromAnnotations(s.workloadsOf(r), request.Apply)
-	ignore.Apply(r, append(rules, s.Ignore...))
-	return r, nil
+	return model.Check(ctx, request)
 }
 
 // workloadsOf finds the cluster's objects that a report has findings for.
