@@ -120,8 +120,9 @@ func scratchDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("/dev/shm", "berth-")
 	if err != nil {
-		return t.TempDir()
+		dir, err = os.MkdirTemp("", "berth-")
 	}
+	must(t, err)
 	dismiss := onTestDeath(t, `sleep 1; rm -rf "$0"`, dir)
 	t.Cleanup(func() {
 		dismiss()
