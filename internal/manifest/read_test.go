@@ -133,7 +133,7 @@ func TestRefusals(t *testing.T) {
 		{"a line out of step", "# one\n---\n" + edited("      containers:", "     containers:"), "20", "indentation"},
 		{"a Markdown fence", "```yaml\n" + web + "```\n", "1", "Markdown fence"},
 		{"a no-break space", edited("kind: ", "kind:\u00a0"), "2", "no-break space"},
-		{"a comment in JSON", "{\n// why\n" + webJSON()[1:], "3", "// starts no comment"},
+		{"a comment in JSON", "{\n// why\n" + webJSON()[1:], "2", "starts no comment"},
 		{"Latin-1", edited("dedicated", "d\xe9di\xe9"), "16", "not UTF-8"},
 		{"an unknown alias", edited("dedicated", "*key"), "16", "unknown anchor"},
 		{"an alias in its anchor", edited("{cpu: 500m}", "&r {cpu: *r}"), "22", "own anchor"},

@@ -32,7 +32,7 @@ func yamlSyntaxError(err error, text []byte, first int) *Error {
 	case bytes.Contains(nearby, []byte("\u00a0")):
 		cause = "this line or the one before has a no-break space, as text from a web page may; use plain spaces"
 	case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")), bytes.HasPrefix(bytes.TrimSpace(nearby), []byte("//")):
-		cause = "// starts no comment in JSON or YAML"
+		cause = slashComment
 	case bytes.HasPrefix(line, []byte("<<<<<<< ")), bytes.HasPrefix(nearby, []byte("<<<<<<< ")):
 		cause = "a merge conflict is marked here"
 	case strings.HasPrefix(cause, "did not find expected key"), strings.HasPrefix(cause, "did not find expected '-'"), strings.HasPrefix(cause, "mapping values"):
@@ -75,7 +75,10 @@ func faultyLine(lines [][]byte, reported int, cause string) int {
 	return from + more
 }
 
-const unrendered = "this is an unrendered template: render it first, or pass the chart's folder"
+const (
+	slashComment = "a slash starts no comment in JSON or YAML; remove the comment"
+	unrendered   = "this is an unrendered template: render it first, or pass the chart's folder"
+)
 
 // blameTemplate rewords an error that a template action has caused: one on the
 // error's line or beside it, or one that starts a line of its own.

@@ -91,6 +91,10 @@ func (p *yamlParser) mapping(y *yaml.Node, depth int) (*node, *Error) {
 		if key.kind >= listNode {
 			return nil, errorAt(line, "a key must be text, and this one is %s", key.describe())
 		}
+		// In flow style the comment would become part of the next key, which is then lost.
+		if pair[0].Style == 0 && y.Style == yaml.FlowStyle && (strings.HasPrefix(key.text, "//") || strings.HasPrefix(key.text, "/*")) {
+			return nil, errorAt(line, slashComment)
+		}
 		value, err := p.value(pair[1], depth+1)
 		if err != nil {
 			return nil, err
