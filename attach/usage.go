@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
-	storagehelpers "k8s.io/component-helpers/storage/volume"
 )
+
+// The scheduler sets this annotation on a claim that is to be provisioned for a node.
+const selectedNode = "volume.kubernetes.io/selected-node"
 
 // Objects is the part of a cluster that bears on attach slots. The fields take
 // what client-go's listers return.
@@ -145,11 +147,19 @@ func (t *tally) addClaim(node *nodeTally, name types.NamespacedName, claim *core
 		}
 		return
 	}
-	if volume, ok := OfUnboundClaim(claim, t.classes[storagehelpers.GetPersistentVolumeClaimClass(claim)], node.csiNode); ok {
+	if volume, ok := OfUnboundClaim(claim, t.classes[className(claim)], node.csiNode); ok {
 		node.volumes.Insert(volume)
 	} else {
 		node.unresolved.Insert(name)
 	}
+}
+
+// className is written out because component-helpers' own brings client-go with it.
+func className(claim *corev1.PersistentVolumeClaim) string {
+	if name, ok := claim.Annotations[corev1.BetaStorageClassAnnotation]; ok || claim.Spec.StorageClassName == nil {
+		return name
+	}
+	return *claim.Spec.StorageClassName
 }
 
 func (t *tally) nodeOf(pod *corev1.Pod) string {
@@ -158,7 +168,7 @@ func (t *tally) nodeOf(pod *corev1.Pod) string {
 	}
 	for i := range pod.Spec.Volumes {
 		if _, claim, _ := t.claimOf(pod, &pod.Spec.Volumes[i]); claim != nil && claim.Spec.VolumeName == "" {
-			if selected := claim.Annotations[storagehelpers.AnnSelectedNode]; selected != "" {
+			if selected := claim.Annotations[selectedNode]; selected != "" {
 				return selected
 			}
 		}

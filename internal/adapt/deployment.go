@@ -205,7 +205,8 @@ func (f *fitting) setScheduling(byTable bool) error {
 
 // unblockRollout lets an old pod go first where a surge pod may have no place.
 func (f *fitting) unblockRollout() {
-	room := tightest(f.survey.Limits(f.Workload, f.survey.GrownFor(f.Spec, f.most+1))).Pods
+	limits := f.survey.Limits(f.Workload, f.survey.GrownFor(f.Spec, f.most+1))
+	room := tightest(slices.DeleteFunc(limits, func(l survey.Limit) bool { return l.PerRevision })).Pods
 	if unavailable := maxUnavailable(f.deployment); unavailable != nil && room <= f.most && podsOf(unavailable, room) == 0 {
 		f.deployment.Spec.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(1))
 	}

@@ -38,10 +38,14 @@ func Rules() []string {
 	}
 }
 
+// Shape builds the cluster that a shape stands for, given the manifests.
+type Shape func([]*manifest.Object) inventory.Cluster
+
 // For gives the advice on manifests that go to a cluster or, where manifests is
-// nil, on the cluster's own objects. It is in order of object and rule.
-func For(cluster inventory.Cluster, manifests []*manifest.Object) []report.Advice {
-	a := &adviser{survey: survey.New(cluster, manifests), manifests: manifests}
+// nil, on the cluster's own objects. It is in order of object and rule. Where
+// the cluster is a shape, hard rules and budgets are also held against shapes.
+func For(cluster inventory.Cluster, manifests []*manifest.Object, shapes ...Shape) []report.Advice {
+	a := &adviser{survey: survey.New(cluster, manifests), manifests: manifests, others: shapes}
 	var workloads []survey.Workload
 	storage := manifests
 	if manifests == nil {
@@ -90,6 +94,7 @@ func ForClass(cluster inventory.Cluster, class *manifest.Object) []report.Advice
 type adviser struct {
 	survey    *survey.Survey
 	manifests []*manifest.Object
+	others    []Shape
 	advice    []report.Advice
 
 	// These are worked out when first needed.

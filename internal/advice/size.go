@@ -8,12 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/berth/berth/internal/shape"
 	"github.com/berth/berth/internal/survey"
 	"github.com/berth/berth/report"
 )
 
-// shortfall collects the built-in shapes on which a workload lacks nodes or zones.
+// shortfall collects the shapes on which a workload lacks nodes or zones.
 type shortfall struct {
 	shapes []string
 	causes []report.Cause
@@ -42,7 +41,7 @@ func (a *adviser) smallerShapes(w survey.Workload) {
 		return
 	}
 	var rule, budget shortfall
-	for _, on := range a.builtinShapes() {
+	for _, on := range a.otherShapes() {
 		nodes := on.NodesFor(w.Spec)
 		eligible := len(survey.Eligible(w.Spec, nodes))
 		// A claim that allows one pod does so on any cluster, and is the engine's to report.
@@ -81,11 +80,10 @@ func (a *adviser) strictestBudget(w survey.Workload, replicas int) (stay int, wh
 	return stay, why
 }
 
-func (a *adviser) builtinShapes() []*survey.Survey {
+func (a *adviser) otherShapes() []*survey.Survey {
 	if a.shapes == nil {
-		shapes, _ := shape.Select([]string{"all"}) // fails only for a name that is not a shape's
-		for _, s := range shapes {
-			a.shapes = append(a.shapes, survey.New(shape.Build(s, a.manifests), a.manifests))
+		for _, build := range a.others {
+			a.shapes = append(a.shapes, survey.New(build(a.manifests), a.manifests))
 		}
 	}
 	return a.shapes

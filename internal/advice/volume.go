@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/survey"
@@ -112,8 +111,11 @@ const maxPods = 150_000
 
 // classOf returns a claim's class, or the default class where the claim names none.
 func (a *adviser) classOf(pvc *corev1.PersistentVolumeClaim) *manifest.Object {
-	if name := volumehelpers.GetPersistentVolumeClaimClass(pvc); name != "" || pvc.Spec.StorageClassName != nil {
+	if name, ok := pvc.Annotations[corev1.BetaStorageClassAnnotation]; ok {
 		return a.survey.Get(manifest.Ref{Kind: "StorageClass", Name: name})
+	}
+	if name := pvc.Spec.StorageClassName; name != nil {
+		return a.survey.Get(manifest.Ref{Kind: "StorageClass", Name: *name})
 	}
 	for _, o := range a.survey.OfKind("StorageClass") {
 		if class := survey.Value[storagev1.StorageClass](o); class != nil && class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {

@@ -8,12 +8,18 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/shape"
 	"github.com/berth/berth/report"
 )
 
 // adviceFor gives the advice on the objects that a request asks about.
 func adviceFor(c inventory.Cluster, request engine.Request) []report.Advice {
-	return slices.DeleteFunc(advice.For(c, request.Apply), func(a report.Advice) bool {
+	builtin, _ := shape.Select([]string{"all"}) // fails only for a name that is not a shape's
+	var shapes []advice.Shape
+	for _, s := range builtin {
+		shapes = append(shapes, Shape(s).Build)
+	}
+	return slices.DeleteFunc(advice.For(c, request.Apply, shapes...), func(a report.Advice) bool {
 		if len(request.Only) > 0 {
 			return !slices.ContainsFunc(request.Only, func(ref manifest.Ref) bool { return ref.String() == a.Workload })
 		}

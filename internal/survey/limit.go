@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -22,6 +23,8 @@ type Limit struct {
 	Field, Rule string
 	// Apart is true for a rule that allows one pod on a node at most.
 	Apart bool
+	// PerRevision is true for a rule that does not count the old pods of a rollout.
+	PerRevision bool
 }
 
 // Eligible picks the nodes that the pod may use and that are large enough for it.
@@ -48,23 +51,31 @@ func (s *Survey) Limits(w Workload, nodes []*corev1.Node) []Limit {
 		// A node without the key is in no domain, and so takes any number of pods.
 		if domains, unlabelled := nodesByDomain(eligible, term.TopologyKey); w.IsSelectedBy(term, w.Namespace) && unlabelled == 0 {
 			limits = append(limits, Limit{
-				len(domains), fmt.Sprintf("affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", i),
-				"anti-affinity allows one pod for each " + term.TopologyKey, true,
+				Pods:        len(domains),
+				Field:       fmt.Sprintf("affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", i),
+				Rule:        "anti-affinity allows one pod for each " + term.TopologyKey,
+				Apart:       true,
+				PerRevision: slices.Contains(term.MatchLabelKeys, appsv1.DefaultDeploymentUniqueLabelKey),
 			})
 		}
 	}
 	if field, port := HostPort(w.Spec); port != 0 {
-		limits = append(limits, Limit{len(eligible), field, fmt.Sprintf("host port %d allows one pod on a node", port), true})
+		limits = append(limits, Limit{Pods: len(eligible), Field: field, Rule: fmt.Sprintf("host port %d allows one pod on a node", port), Apart: true})
 	}
 	for i, volume := range w.Spec.Volumes {
 		if claim := s.ClaimOf(w, volume); claim != nil && slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
-			limits = append(limits, Limit{1, fmt.Sprintf("volumes[%d]", i), "the ReadWriteOncePod claim " + claim.Name + " allows one pod", true})
+			limits = append(limits, Limit{Pods: 1, Field: fmt.Sprintf("volumes[%d]", i), Rule: "the ReadWriteOncePod claim " + claim.Name + " allows one pod", Apart: true})
 		}
 	}
 	apart := slices.ContainsFunc(limits, func(l Limit) bool { return l.Apart })
 	for i, constraint := range w.Spec.TopologySpreadConstraints {
 		if pods, limited := spreadLimit(w, constraint, nodes, eligible, apart); limited {
-			limits = append(limits, Limit{pods, fmt.Sprintf("topologySpreadConstraints[%d]", i), "the spread over " + constraint.TopologyKey + " is hard", false})
+			limits = append(limits, Limit{
+				Pods:        pods,
+				Field:       fmt.Sprintf("topologySpreadConstraints[%d]", i),
+				Rule:        "the spread over " + constraint.TopologyKey + " is hard",
+				PerRevision: slices.Contains(constraint.MatchLabelKeys, appsv1.DefaultDeploymentUniqueLabelKey),
+			})
 		}
 	}
 	slices.SortStableFunc(limits, func(a, b Limit) int { return a.Pods - b.Pods })
