@@ -117,7 +117,8 @@ func misfit(n *node, t reflect.Type) string {
 		_, err := strconv.ParseInt(n.text, 10, bits)
 		return n.kind == numberNode && err == nil
 	}
-	fits, want := true, ""
+	var fits bool
+	var want string
 	switch kind := t.Kind(); {
 	case t == quantityType:
 		fits, want = n.kind < listNode && decodeQuantity(n.json(), new(resource.Quantity)) == nil, "a quantity such as 500m, 2 or 1Gi"

@@ -244,7 +244,8 @@ func TestLargeLists(t *testing.T) {
 			if diff := cmp.Diff(want.Value, set.Objects[last].Value); diff != "" {
 				t.Error(diff)
 			}
-			line := 1 + strings.Count(tc.text[:strings.Index(tc.text, "node-699")], "\n")
+			before, _, _ := strings.Cut(tc.text, "node-699")
+			line := 1 + strings.Count(before, "\n")
 			if at := set.Objects[last].Locate("spec.nodeName"); at.Line != line || !strings.Contains(at.Text, "node-699") {
 				t.Errorf("got %+v, want line %d", at, line)
 			}

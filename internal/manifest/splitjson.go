@@ -119,7 +119,8 @@ func (s *jsonSplitter) explain(err error) error {
 		e.Cause = "the JSON ends too early: the file is cut short"
 	}
 	e.foreign = s.seen.offset < headBytes && !mentionsManifest(s.seen.text)
-	return blameTemplate(e, s.seen.text[s.seen.start:], s.seen.line)
+	blameTemplate(e, s.seen.text[s.seen.start:], s.seen.line)
+	return e
 }
 
 // window keeps what a decoder has read since a known line.

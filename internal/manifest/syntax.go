@@ -82,7 +82,7 @@ const (
 
 // blameTemplate rewords an error that a template action has caused: one on the
 // error's line or beside it, or one that starts a line of its own.
-func blameTemplate(e *Error, text []byte, first int) *Error {
+func blameTemplate(e *Error, text []byte, first int) {
 	number := first
 	for line := range bytes.Lines(text) {
 		content := bytes.TrimSpace(line)
@@ -94,7 +94,6 @@ func blameTemplate(e *Error, text []byte, first int) *Error {
 		}
 		number++
 	}
-	return e
 }
 
 // mentionsManifest tells a broken manifest from a broken file of another sort.

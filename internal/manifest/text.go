@@ -120,7 +120,7 @@ func (c *cappedReader) Read(p []byte) (int, error) {
 	if c.read += int64(n); c.read > c.limit {
 		return 0, errorAt(0, "larger than %d MiB, which is the limit for this input", c.limit/mebibyte)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = readFailure(err)
 	}
 	return n, err
