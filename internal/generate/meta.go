@@ -70,7 +70,7 @@ func (c *Cluster) emitSurroundings(emit func(runtime.Object)) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(pods)) {
 		emit(&corev1.Namespace{
-			TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: objectMeta("Namespace", "", name, map[string]string{corev1.LabelMetadataName: name}),
+			TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}},
 			Status: corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
 		})
 		if strings.HasSuffix(name, "0") || strings.HasSuffix(name, "5") {

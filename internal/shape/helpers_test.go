@@ -71,7 +71,7 @@ func requires(key, operator string, values ...string) string {
 }
 
 func spreads(key string) string {
-	return "topologySpreadConstraints: [{maxSkew: 1, topologyKey: " + key + ", whenUnsatisfiable: DoNotSchedule, labelSelector: {}}]"
+	return "topologySpreadConstraints: [{maxSkew: 1, topologyKey: " + key + ", whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: racks}}}]"
 }
 
 func needsCompany(term string) string {

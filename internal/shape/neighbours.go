@@ -174,14 +174,13 @@ func staticPod(namespace, name, nodeName string, labels map[string]string) *core
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace, Name: name + "-" + nodeName, Labels: labels,
-			Annotations:     map[string]string{corev1.MirrorPodAnnotationKey: name},
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: nodeName, Controller: new(true)}},
+			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: name},
 		},
 		Spec: corev1.PodSpec{
 			NodeName:      nodeName,
 			SchedulerName: corev1.DefaultSchedulerName,
 			RestartPolicy: corev1.RestartPolicyAlways,
-			Containers:    []corev1.Container{{Name: "main"}},
+			Containers:    []corev1.Container{{Name: "main", Image: "unknown"}},
 			Tolerations:   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		},
 		Status: corev1.PodStatus{

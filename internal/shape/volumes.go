@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
@@ -104,7 +105,8 @@ func (b *builder) supplyLocalVolumes(c claim, className string) {
 
 // supplyClaim adds a claim that was made elsewhere, bound to a volume that constrains nothing.
 func (b *builder) supplyClaim(ref manifest.Ref) {
-	size := corev1.ResourceList{corev1.ResourceStorage: plenty(corev1.ResourceStorage)}
+	// It is small, so that it takes nothing of a quota.
+	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1")}
 	pvc := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: ref.Namespace, Name: ref.Name,
@@ -113,6 +115,7 @@ func (b *builder) supplyClaim(ref manifest.Ref) {
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
 			StorageClassName: new(""),
+			Resources:        corev1.VolumeResourceRequirements{Requests: size},
 			VolumeMode:       new(corev1.PersistentVolumeFilesystem),
 			VolumeName:       b.volumeName(),
 		},
