@@ -27,7 +27,8 @@ func TestScenarios(t *testing.T) {
 	var totals ledger
 	var jobs []job
 	first := setting(t, "SEED", 1)
-	for seed := first; seed < first+setting(t, "CASES", 12); seed++ {
+	for i := range setting(t, "CASES", 12) {
+		seed := reachingItsScenario(t, first+i)
 		jobs = append(jobs, job{fmt.Sprint("seed=", seed), func(t *testing.T, cp *controlplane.ControlPlane) {
 			judge(t, cp, fixture.NewCase(uint64(seed)), &totals)
 		}})
@@ -37,6 +38,23 @@ func TestScenarios(t *testing.T) {
 	if ran >= 12 && totals.counts["findings replayed"] == 0 {
 		t.Error("no finding was replayed")
 	}
+}
+
+// reachingItsScenario passes over the seeds whose deploy always fails before a
+// later scenario can begin. The seeds of the scenario deploy test such verdicts.
+func reachingItsScenario(t *testing.T, seed int) int {
+	const sameScenario = 6000
+	for range 20 {
+		c := fixture.NewCase(uint64(seed))
+		if c.Scenario == report.Deploy || !slices.ContainsFunc(ask(t, c, 0), func(r report.Result) bool {
+			return r.Scenario == report.Deploy && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.When == report.Always })
+		}) {
+			return seed
+		}
+		seed += sameScenario
+	}
+	t.Fatal("berth says that every deploy fails")
+	return 0
 }
 
 // ledger counts what a run did.
