@@ -139,6 +139,14 @@ func TestDeletedVolumeNoLongerWaits(t *testing.T) {
 	}
 }
 
+func TestFilesWithoutVolumesAdmitNoBoundClaim(t *testing.T) {
+	s := serverOf(threeNodes + pvc("x", "pv-x"))
+	s.Cluster.Unread = []string{volumeKind}
+	if got := s.admit(t, pod("x")); !strings.HasSuffix(got.Refusal, "claim x: the cluster files hold no PersistentVolume") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestModes(t *testing.T) {
 	const conflict = "durability volumes have no common storage node: claim x is on a; claim z is on b"
 	const unreadable = "cannot tell where the pod's data is: claim broken: etcd is down"

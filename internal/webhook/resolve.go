@@ -68,9 +68,9 @@ func (s *server) volumeOf(ctx context.Context, deadline time.Time, ref manifest.
 	}
 	if claim == nil || claim.Spec.VolumeName == "" {
 		if pv = s.store.reservedFor(ref, claim); pv == nil && claim == nil {
-			absent = "claim " + ref.Name
+			return nil, "claim " + ref.Name, s.ifUnread(claimKind)
 		}
-		return pv, absent, nil
+		return pv, "", nil
 	}
 
 	volume := manifest.Ref{Kind: volumeKind, Name: claim.Spec.VolumeName}
@@ -80,7 +80,15 @@ func (s *server) volumeOf(ctx context.Context, deadline time.Time, ref manifest.
 		}
 	}
 	if pv == nil {
-		absent = "volume " + volume.Name + " of claim " + ref.Name
+		return nil, "volume " + volume.Name + " of claim " + ref.Name, s.ifUnread(volumeKind)
 	}
-	return pv, absent, nil
+	return pv, "", nil
+}
+
+// ifUnread fails where an object's absence from the cluster files proves nothing.
+func (s *server) ifUnread(kind string) error {
+	if slices.Contains(s.Cluster.Unread, kind) {
+		return fmt.Errorf("the cluster files hold no %s", kind)
+	}
+	return nil
 }

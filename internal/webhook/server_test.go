@@ -17,11 +17,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/client-go/util/cert"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth/berth/test/controlplane"
 )
+
+func TestMain(m *testing.M) {
+	runtimelog.SetLogger(logr.Discard())
+	os.Exit(m.Run())
+}
 
 // running is a server on loopback.
 type running struct {
