@@ -83,6 +83,7 @@ func TestWhatChanges(t *testing.T) {
 		{"a host port", web(3, hostNetwork), "two-node", ordinary, "x2 unavailable=1 budget=1", ""},
 		{"a claim for one pod", web(2, sharedClaim) + claim("ReadWriteOncePod"), "compact", ordinary, "x1 unavailable=1", ""},
 		{"a claim for one node", web(2, sharedClaim) + claim("ReadWriteOnce"), "compact", ordinary, "x2", ""},
+		{"one replica with a disk", web(1, sharedClaim) + claim("ReadWriteOnce"), "compact", ordinary, "x1 unavailable=1", ""},
 		{"a claim for all", web(2, sharedClaim) + claim("ReadWriteMany"), "compact", ordinary, "x2 apart unavailable=1 budget=1", ""},
 		{"a selector that matches a canary", web(2) + canary, "two-node", ordinary, "x2", ""},
 		{"a selector without its tolerations", web(1, onMasters), "ha", ordinary, "x1 selector tolerations", ""},
