@@ -89,10 +89,11 @@ func (f *fleet) members(groups []nodeGroup) [][]*corev1.Node {
 			top = max(top, scores[i])
 		}
 		for i, score := range scores {
-			if score == top && score > best[i] {
-				best[i], members[i] = score, nil
-			}
-			if score == top && score == best[i] {
+			switch {
+			case score < top:
+			case score > best[i]:
+				best[i], members[i] = score, []*corev1.Node{n}
+			case score == best[i]:
 				members[i] = append(members[i], n)
 			}
 		}
