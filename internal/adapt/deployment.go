@@ -99,10 +99,10 @@ func (f *fitting) findObstacle() string {
 	}
 	for _, other := range f.survey.Neighbours(f.Workload) {
 		if survey.Selects(f.deployment.Spec.Selector, other.Labels) {
-			return "its selector also matches the pods of " + other.Ref.String()
+			return "its selector also matches the pods of " + other.String()
 		}
 		if repels(f.Workload, other) || repels(other, f.Workload) {
-			return "anti-affinity keeps it from the pods of " + other.Ref.String()
+			return "anti-affinity keeps it from the pods of " + other.String()
 		}
 	}
 	return ""

@@ -185,8 +185,18 @@ func (p places) find(object manifest.Ref) []place {
 	if copies, ok := p[object]; ok {
 		return copies
 	}
-	object.Namespace = ""
-	return p[object]
+	if object.Namespace != "" {
+		object.Namespace = ""
+		return p[object]
+	}
+	// Charts often give a namespace to a cluster-scoped kind, and the API server ignores it.
+	var copies []place
+	for written, at := range p {
+		if written.Kind == object.Kind && written.Name == object.Name {
+			copies = append(copies, at...)
+		}
+	}
+	return copies
 }
 
 // member looks up a key, through aliases and merges. It gives a zero node if there is none.

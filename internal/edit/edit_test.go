@@ -124,6 +124,12 @@ func TestSeveralItemsOfOneList(t *testing.T) {
 		edit.Change{Object: web, Patch: patch("add /b 2")})
 }
 
+func TestFindingTheObject(t *testing.T) {
+	const class = "kind: StorageClass\nmetadata: {name: fast, namespace: stray}\n"
+	mustApply(t, class, class+"a: 1\n", edit.Change{Object: manifest.Ref{Kind: "StorageClass", Name: "fast"}, Patch: patch("add /a 1")})
+	mustApply(t, head+"---\n"+head, head+"a: 1\n---\n"+head+"a: 1\n", edit.Change{Object: web, Patch: patch("add /a 1")})
+}
+
 func TestEncodingIsKept(t *testing.T) {
 	for name, form := range map[string]encoding.Encoding{
 		"UTF-8 with a mark": unicode.UTF8BOM,
