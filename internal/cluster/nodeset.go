@@ -111,6 +111,16 @@ func (s NodeSet) All() iter.Seq[NodeID] {
 	}
 }
 
+// AppendTo adds the nodes to a list, in order.
+func (s NodeSet) AppendTo(list []NodeID) []NodeID {
+	for i, word := range s.bits.Words() {
+		for ; word != 0; word &= word - 1 {
+			list = append(list, NodeID(i*64+bits.TrailingZeros64(word)))
+		}
+	}
+	return list
+}
+
 // Digest is equal for equal sets. It is 0 for the zero NodeSet.
 func (s NodeSet) Digest() Digest {
 	if !s.Exists() {

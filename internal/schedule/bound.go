@@ -1,0 +1,200 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/cluster"
+)
+
+// Doubt asks whether a pod could be left without a node when nothing moves any
+// more. It is put to a scene that has no pods yet.
+type Doubt struct {
+	Plan Plan
+	// Rivals are the scene's other pods, with the most that can be on nodes then.
+	Rivals []Party
+	Load   *Load
+	// Lost is how many nodes, unknown as yet, may be out as well.
+	Lost int
+	// Again is true if the pod's claims may have got their volumes on an earlier node.
+	Again bool
+}
+
+// With more domains than this, a spread constraint is not argued domain by domain.
+const mostDomainsArgued = 256
+
+// SureToRun reports whether a counting argument shows that the pod gets a node
+// and starts there, wherever the other pods are. False proves nothing.
+func (s *Scene) SureToRun(doubt Doubt) bool {
+	t := doubt.Plan.Template
+	if t.SkipsScheduler() || len(t.attractedBy) > 0 && (t.first() || doubt.Lost > 0) {
+		return false
+	}
+	nodes := t.allowed.Clone().Drop(t.portsTaken)
+	s.dropRepelled(t, nodes)
+	s.keepAttracted(t, nodes)
+	regions, ok := s.regions(doubt, nodes)
+	if !ok {
+		return false
+	}
+	for _, region := range regions {
+		if !s.sureIn(doubt, region, nil) && !slices.ContainsFunc(t.spreads, func(c *spread) bool { return s.sureIn(doubt, region, c) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// regions lists the sets of nodes that the pod's volumes may hold it to. It
+// reports false where a volume could fail in any other way.
+func (s *Scene) regions(doubt Doubt, nodes cluster.NodeSet) ([]cluster.NodeSet, bool) {
+	var confining *Claim
+	var made []*Volume
+	fresh := s.View.AllNodes().Clone()
+	for _, c := range doubt.Plan.Claims {
+		if c.deleted || c.Contended() && (c.holder != cluster.NoNode || rivalUses(doubt.Rivals, c)) {
+			return nil, false
+		}
+		if c.Volume != nil {
+			nodes.Keep(c.Volume.reach).Keep(c.Volume.kept)
+			made = append(made, c.Volume)
+			continue
+		}
+		if len(c.candidates) > 0 || c.provisioner == nil || c.selected.Exists() || len(c.outcomes()) == 0 {
+			return nil, false
+		}
+		made = append(made, c.outcomes()...)
+		fresh.Keep(c.provisionable)
+		if c.outcomes()[0].reach.Exists() {
+			if confining != nil && (c.immediate || confining.immediate || c.provisioner != confining.provisioner || c.Shared != confining.Shared) {
+				return nil, false
+			}
+			confining = c
+		}
+	}
+	if slices.ContainsFunc(made, func(v *Volume) bool { return v.usable.Exists() && !nodes.Within(v.usable) }) {
+		return nil, false
+	}
+	if confining == nil {
+		return []cluster.NodeSet{fresh.Keep(nodes)}, true
+	}
+	var regions []cluster.NodeSet
+	unplaced := nodes.Clone().Keep(fresh)
+	for _, place := range confining.outcomes() {
+		unplaced.Drop(place.reach)
+		if confining.immediate || (doubt.Again && !confining.Ephemeral || confining.Shared) && place.reach.Meets(doubt.Plan.Template.eligible) {
+			regions = append(regions, nodes.Clone().Keep(place.reach))
+		}
+	}
+	if confining.immediate {
+		return regions, true
+	}
+	return append(regions, fresh.Keep(nodes)), unplaced.Empty()
+}
+
+func rivalUses(rivals []Party, c *Claim) bool {
+	return slices.ContainsFunc(rivals, func(party Party) bool {
+		return party.Peak > 0 && slices.ContainsFunc(party.Plans, func(plan Plan) bool { return slices.Contains(plan.Claims, c) })
+	})
+}
+
+// sureIn argues that some of the nodes must be open. Each rival closes the
+// domain that it is in under any rule that counts it. The pivot, if there is
+// one, is argued otherwise: its emptiest domain is always open, so it is enough
+// that every domain has a node which the other rules leave.
+func (s *Scene) sureIn(doubt Doubt, region cluster.NodeSet, pivot *spread) bool {
+	t := doubt.Plan.Template
+	nodes := region.Clone()
+	closing := slices.Clone(t.repelledBy)
+	for _, c := range t.spreads {
+		if nodes.Keep(c.topology.Labelled); c != pivot {
+			c.dropAbove(nodes, 0)
+			closing = append(closing, c.counter)
+		}
+	}
+	enough := 1 + doubt.Lost
+	var crowding []Party
+	for _, party := range doubt.Rivals {
+		closesNode, closed := false, 0
+		for _, c := range closing {
+			if party.counted(c) && c.topology.PerNode() {
+				closesNode = true
+			} else if party.counted(c) {
+				closed += c.topology.Largest
+			}
+		}
+		if closesNode || party.clashes(t) {
+			closed = max(closed, 1)
+		} else {
+			crowding = append(crowding, party)
+		}
+		enough += closed * party.Peak
+	}
+	want := s.demand(doubt.Plan)
+	if pivot == nil {
+		return s.keeps(nodes, want, crowding, doubt.Load, enough)
+	}
+	if pivot.domains < pivot.minDomains || len(pivot.topology.Values) > mostDomainsArgued {
+		return false
+	}
+	for domain := range cluster.Domain(len(pivot.topology.Values)) {
+		if pivot.topology.Meets(pivot.within, domain) &&
+			!s.keeps(s.View.NodesIn(pivot.topology, domain).Keep(nodes), want, crowding, doubt.Load, enough) {
+			return false
+		}
+	}
+	return true
+}
+
+func (party Party) counted(c *counter) bool {
+	return slices.ContainsFunc(party.Plans, func(plan Plan) bool { return slices.Contains(plan.Template.countedBy, c) })
+}
+
+func (party Party) clashes(t *Template) bool {
+	return len(t.ports) > 0 && slices.ContainsFunc(party.Plans, func(plan Plan) bool { return cluster.Clash(t.ports, plan.Template.ports) })
+}
+
+// SureToRunOn is SureToRun for a DaemonSet. It returns a new set of the nodes
+// on which that DaemonSet's pod is sure to run. A rival party that is a
+// DaemonSet stands for its pods on the same node.
+func (s *Scene) SureToRunOn(doubt Doubt) cluster.NodeSet {
+	t := doubt.Plan.Template
+	if len(doubt.Plan.Claims) > 0 || len(t.spreads) > 0 || len(t.attractedBy) > 0 {
+		return s.View.NoNodes()
+	}
+	p := s.newPressure()
+	for _, party := range doubt.Rivals {
+		if party.clashes(t) || slices.ContainsFunc(t.repelledBy, party.counted) {
+			return s.View.NoNodes()
+		}
+		s.addParty(p, party)
+	}
+	if slices.ContainsFunc(t.repelledBy, func(c *counter) bool { return !c.topology.PerNode() && slices.Contains(t.countedBy, c) }) {
+		return s.View.NoNodes()
+	}
+	nodes := t.allowed.Clone().Drop(t.portsTaken)
+	s.dropRepelled(t, nodes)
+	s.addLoad(p, doubt.Load, nodes)
+	return s.spacious(nodes, s.demand(doubt.Plan), p)
+}
+
+// SureOfRoom reports whether lack of room, the one reason to preempt an
+// unrelated pod, is ruled out on the nodes that the plan can reach.
+func (s *Scene) SureOfRoom(doubt Doubt) bool {
+	nodes := s.reachable(&Pod{Plan: doubt.Plan})
+	return nodes.Empty() || s.keeps(nodes, s.demand(doubt.Plan), doubt.Rivals, doubt.Load, 1+doubt.Lost)
+}
+
+// Separated reports whether the scheduler never puts two of the party's pods in one domain of a topology.
+func (party Party) Separated(topology *cluster.Topology) bool {
+	for _, plan := range party.Plans {
+		for _, other := range party.Plans {
+			a, b := plan.Template, other.Template
+			if a.SkipsScheduler() || !slices.ContainsFunc(a.repelledBy, func(c *counter) bool {
+				return slices.Contains(b.countedBy, c) && a.eligible.Within(c.topology.Labelled) && (c.topology == topology || topology.PerNode())
+			}) {
+				return false
+			}
+		}
+	}
+	return true
+}

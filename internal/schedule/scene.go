@@ -1,0 +1,109 @@
+// Package schedule answers where a pod may go, as kube-scheduler's default
+// profile does, with a file to each rule.
+//
+// A Scene is one what-if on a cluster. A few pods are lifted out of the
+// cluster and may move; all the others are folded into constants. Every change
+// updates the counts that the rules read by +1 or -1, and can be rolled back.
+package schedule
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/locality"
+)
+
+// Setup is what a Scene is built on.
+type Setup struct {
+	View *cluster.View
+	// Facts is nil where nothing is relaxed.
+	Facts *fact.Set
+	// Lifted holds the cluster's pods that the scene takes over.
+	Lifted  map[*cluster.Pod]bool
+	Drivers locality.Drivers
+	// Scored also compiles the preferences, which Scores needs.
+	Scored bool
+}
+
+// Scene is a what-if. Add templates and claims, call Seal, and then add and move pods.
+type Scene struct {
+	Setup
+	// Pods holds every pod that was added, the gone ones too.
+	Pods []*Pod
+
+	status     *Status
+	templates  []*Template
+	counters   []*counter
+	dimensions []*dimension
+	sites      map[cluster.NodeID]*site
+	siteList   []*site
+
+	claims       []*Claim
+	claimsByName map[types.NamespacedName]*Claim
+	volumes      []*Volume
+	volumeByName map[string]*Volume
+	provisioners map[*manifest.Object]*provisioner
+	unmodelled   []string
+
+	nominated int
+	surveys   int
+	trail     []change
+	// rescore lists the nodes whose load has changed, for templates to catch up with.
+	rescore []cluster.NodeID
+	// listed is scratch space.
+	listed []cluster.NodeID
+}
+
+// NewScene starts a scene in which the nodes are as the cluster has them.
+func NewScene(setup Setup) *Scene {
+	return &Scene{Setup: setup, sites: map[cluster.NodeID]*site{}}
+}
+
+// Seal links the templates with each other and with the pods that stay put.
+func (s *Scene) Seal() {
+	for _, t := range s.templates {
+		s.compileAffinity(t)
+		s.compileSpread(t)
+		s.compilePorts(t)
+		if s.Scored {
+			s.compilePreferences(t)
+		}
+	}
+	for _, c := range s.counters {
+		for _, t := range s.templates {
+			if c.selects(t) {
+				t.countedBy = append(t.countedBy, c)
+			}
+		}
+	}
+	s.giveBackLifted()
+	s.status = &Status{}
+	if spares := s.View.AllNodes().Clone().Drop(s.View.Registered()); !spares.Empty() {
+		s.status.Absent = spares
+	}
+	s.refresh()
+}
+
+// Unmodelled lists what the scene's volumes rest on and berth had to guess.
+func (s *Scene) Unmodelled() []string { return s.unmodelled }
+
+func (s *Scene) guess(what string) {
+	if !slices.Contains(s.unmodelled, what) {
+		s.unmodelled = append(s.unmodelled, what)
+	}
+}
+
+// standing returns the pods that are on a node and not lifted.
+func (s *Scene) standing(pods []*cluster.Pod) []*cluster.Pod {
+	var kept []*cluster.Pod
+	for _, pod := range pods {
+		if pod.Node() != cluster.NoNode && !s.Lifted[pod] {
+			kept = append(kept, pod)
+		}
+	}
+	return kept
+}

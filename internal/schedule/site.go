@@ -1,0 +1,104 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/berth/berth/attach"
+	"github.com/berth/berth/internal/cluster"
+)
+
+// site is a node that the scene has touched. Every other node is as the cluster has it.
+type site struct {
+	node *cluster.Node
+	// lifted is, by dimension, what the lifted pods gave back; used is what the scene's pods take.
+	lifted, used []int64
+	// requested and weight are the change in what the scores read.
+	requested, weight cluster.Weight
+	pods              []*Pod
+	// slots counts the scene's pods by the volume that they use.
+	slots []slotUse
+
+	// What the last survey found here; see Likeness.
+	content cluster.Digest
+	survey  int
+}
+
+type slotUse struct {
+	volume attach.Volume
+	pods   int32
+}
+
+func (s *Scene) site(n cluster.NodeID) *site {
+	if known := s.sites[n]; known != nil {
+		return known
+	}
+	cells := make([]int64, 2*len(s.dimensions))
+	made := &site{node: s.View.Nodes[n], lifted: cells[:len(s.dimensions)], used: cells[len(s.dimensions):]}
+	s.sites[n] = made
+	s.siteList = append(s.siteList, made)
+	return made
+}
+
+// PodsOn lists the scene's pods on a node, in no order.
+func (s *Scene) PodsOn(n cluster.NodeID) []*Pod {
+	if at := s.sites[n]; at != nil {
+		return at.pods
+	}
+	return nil
+}
+
+func (at *site) free(d *dimension) int64 {
+	return d.free[at.node.ID] + at.lifted[d.index] - at.used[d.index]
+}
+
+func (at *site) hold(s *Scene, p *Pod, sign int32) {
+	if sign > 0 {
+		at.pods = append(at.pods, p)
+	} else {
+		i := slices.Index(at.pods, p)
+		at.pods = slices.Delete(at.pods, i, i+1)
+	}
+	for _, need := range p.Template.needs {
+		at.used[need.index] += int64(sign) * need.amount
+	}
+	at.weigh(p.Template.Requests, p.Template.Weight, int64(sign))
+	for _, claim := range p.Claims {
+		if slot := claim.slotOn(p.Node); slot.dimension != nil {
+			at.useSlot(s, slot, sign)
+		}
+	}
+}
+
+func (at *site) weigh(requests cluster.Resources, weight cluster.Weight, sign int64) {
+	requested := requestedWeight(requests)
+	at.requested.CPU += sign * requested.CPU
+	at.requested.Memory += sign * requested.Memory
+	at.weight.CPU += sign * weight.CPU
+	at.weight.Memory += sign * weight.Memory
+}
+
+// giveBackLifted frees what the lifted pods hold.
+func (s *Scene) giveBackLifted() {
+	var nodes []cluster.NodeID
+	for pod := range s.Lifted {
+		if pod.Node() != cluster.NoNode {
+			nodes = append(nodes, pod.Node())
+		}
+	}
+	slices.Sort(nodes)
+	for _, n := range slices.Compact(nodes) {
+		s.giveBackSlots(s.site(n))
+	}
+	for pod := range s.Lifted {
+		if pod.Node() == cluster.NoNode {
+			continue
+		}
+		at := s.sites[pod.Node()]
+		at.weigh(pod.Requests, pod.Weight, -1)
+		for _, d := range s.dimensions {
+			if d.resource != "" {
+				at.lifted[d.index] += pod.Requests.Of(d.resource)
+			}
+		}
+	}
+}
