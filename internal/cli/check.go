@@ -20,6 +20,7 @@ type checkFlags struct {
 	report     reportFlags
 	from       []string
 	allowEmpty bool
+	fixCommand string
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -61,6 +62,7 @@ no PATH, the workloads already in the cluster are checked.
 		if err := f.validate(paths); err != nil {
 			return err
 		}
+		f.fixCommand = a.fixCommand(paths, cmd.Flags())
 		return f.run(cmd, func(ctx context.Context, job check.Job) error { return a.check(ctx, job, f, paths) })
 	}
 	return cmd
@@ -108,7 +110,7 @@ func (a *app) check(ctx context.Context, job check.Job, f *checkFlags, paths []s
 	if err != nil {
 		return err
 	}
-	return a.print(r, &f.report, render.Options{Locate: locator(job.Request.Apply)})
+	return a.print(r, &f.report, render.Options{FixCommand: f.fixCommand, Locate: locator(job.Request.Apply)})
 }
 
 // locator finds a workload's own place in the manifests.

@@ -52,7 +52,9 @@ func (f *jobFlags) run(cmd *cobra.Command, work func(context.Context, check.Job)
 	defer cancel()
 
 	job := check.Job{Drivers: c.Drivers, Ignore: c.Ignore, Warn: a.warn}
-	job.Progress = func(cluster string, done, total int) { a.stderr.progress("checking %s: %d of %d", cluster, done, total) }
+	job.Progress = func(cluster string, done, total int) {
+		a.stderr.progress("checking %s: %d of %d", cluster, done, total)
+	}
 	if job.Request, err = f.scenarios.request(); err != nil {
 		return err
 	}

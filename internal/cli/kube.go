@@ -78,9 +78,11 @@ func (f *kubeFlags) restConfig() (config *rest.Config, name string, err error) {
 	config.UserAgent = "berth/" + version()
 	raw, err := client.RawConfig()
 	switch {
+	case err != nil:
+		return nil, "", fmt.Errorf("kubeconfig: %w", err)
 	case f.overrides.CurrentContext != "":
 		return config, f.overrides.CurrentContext, nil
-	case err != nil || raw.CurrentContext == "" || f.overrides.ClusterInfo.Server != "":
+	case raw.CurrentContext == "" || f.overrides.ClusterInfo.Server != "":
 		return config, "live", nil
 	}
 	return config, raw.CurrentContext, nil

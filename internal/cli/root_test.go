@@ -56,3 +56,28 @@ func TestProgress(t *testing.T) {
 		})
 	}
 }
+
+func TestFixCommand(t *testing.T) {
+	for _, tt := range []struct {
+		name string
+		args []string
+		want string
+	}{
+		{"the same question", []string{"a.yaml", "--shape=ha,hosted", "--live", "-n", "shop", "-v"}, "berth fix a.yaml --shape ha,hosted --live --namespace shop"},
+		{"words that a shell would split", []string{"it's here.yaml", "--cluster=a b", "--cluster=c"}, `berth fix 'it'\''s here.yaml' --cluster 'a b' --cluster c`},
+		{"no secrets", []string{"chart", "--set", "password=p", "--token", "t", "--live=false"}, "berth fix chart"},
+		{"stdin", []string{"-"}, ""},
+		{"the cluster's own workloads", []string{"--live"}, ""},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			a := &app{}
+			flags := a.checkCommand().Flags()
+			if err := flags.Parse(tt.args); err != nil {
+				t.Fatal(err)
+			}
+			if got := a.fixCommand(flags.Args(), flags); got != tt.want {
+				t.Errorf("got %q, want %q", got, tt.want)
+			}
+		})
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"strings"
 
@@ -47,11 +48,11 @@ func writeHTML(out *bufio.Writer, r *report.Report, opts Options) error {
 	if err := page.ExecuteTemplate(out, "head", parts); err != nil {
 		return err
 	}
-	out.WriteString(`<script type="application/json" id="data">`)
+	fmt.Fprint(out, `<script type="application/json" id="data">`)
 	if err := json.MarshalWrite(out, pageDataOf(r, s, opts), jsonOptions, jsontext.EscapeForHTML(true)); err != nil {
 		return err
 	}
-	out.WriteString("</script>\n")
+	fmt.Fprint(out, "</script>\n")
 	return page.ExecuteTemplate(out, "tail", parts)
 }
 

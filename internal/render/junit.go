@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/xml"
+	"fmt"
 	"strings"
 
 	"github.com/berth/berth/report"
@@ -89,7 +90,7 @@ func writeJUnit(out *bufio.Writer, r *report.Report, opts Options) error {
 	for _, why := range r.Incomplete {
 		add("left out", junitCase{Class: "berth", Name: plain(why), Error: &junitProblem{Message: plain(why)}})
 	}
-	out.WriteString(xml.Header)
+	fmt.Fprint(out, xml.Header)
 	encoder := xml.NewEncoder(out)
 	encoder.Indent("", "  ")
 	if err := encoder.Encode(doc); err != nil {

@@ -97,7 +97,7 @@ func writeMarkdown(out *bufio.Writer, r *report.Report, opts Options) {
 			items.spend(func() string { return "- " + inline(item) + "\n" })
 		}
 		items.close()
-		out.WriteString("\n</details>\n\n")
+		fmt.Fprint(out, "\n</details>\n\n")
 	}
 }
 
@@ -125,7 +125,7 @@ func markdownMatrix(out *bufio.Writer, r *report.Report) {
 		})
 	}
 	table.close()
-	out.WriteString("\n")
+	fmt.Fprint(out, "\n")
 }
 
 // allowance writes parts until one does not fit, and counts the rest.
@@ -139,7 +139,7 @@ func (a *allowance) spend(part func() string) {
 	if a.dropped == 0 {
 		if text := part(); len(text) <= a.bytes {
 			a.bytes -= len(text)
-			a.out.WriteString(text)
+			fmt.Fprint(a.out, text)
 			return
 		}
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -73,17 +74,17 @@ func (t *terminal) paragraph() { t.gap = t.written }
 
 func (t *terminal) line(spans ...span) {
 	if t.gap {
-		t.out.WriteByte('\n')
+		fmt.Fprintln(t.out)
 	}
 	t.written, t.gap = true, false
 	for _, s := range spans {
 		if t.color && s.style != normal && s.text != "" {
-			t.out.WriteString("\x1b[" + string(s.style) + "m" + plain(s.text) + "\x1b[0m")
+			fmt.Fprint(t.out, "\x1b["+string(s.style)+"m"+plain(s.text)+"\x1b[0m")
 		} else {
-			t.out.WriteString(plain(s.text))
+			fmt.Fprint(t.out, plain(s.text))
 		}
 	}
-	t.out.WriteByte('\n')
+	fmt.Fprintln(t.out)
 }
 
 // table prints a paragraph of aligned rows. The last cell of a row does not

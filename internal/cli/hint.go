@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// fixCommand is the command that repairs what a check of paths found. It is
+// empty where there is no file to repair. Flags that may hold a secret, such as
+// --set and --token, are not repeated: reports are passed on.
+func (a *app) fixCommand(paths []string, flags *pflag.FlagSet) string {
+	if len(paths) == 0 || slices.Contains(paths, "-") {
+		return ""
+	}
+	words := []string{a.name(), "fix"}
+	for _, path := range paths {
+		words = append(words, shellWord(path))
+	}
+	for _, name := range []string{"values", "shape", "cluster", "live", "kubeconfig", "context", "namespace", "kube-version", "scenario", "zone-label", "config"} {
+		flag := flags.Lookup(name)
+		if !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if name == "shape" {
+			values = []string{strings.Join(values, ",")}
+		}
+		for _, value := range values {
+			switch {
+			case flag.NoOptDefVal == "":
+				words = append(words, "--"+name, shellWord(value))
+			case value == flag.NoOptDefVal:
+				words = append(words, "--"+name)
+			}
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var safeInShell = regexp.MustCompile(`^[\w./:=,@+-]+$`)
+
+func shellWord(s string) string {
+	if safeInShell.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
