@@ -85,8 +85,9 @@ func isPatched(response *admissionv1.AdmissionResponse) error {
 }
 
 // BenchmarkMutatePod caches the claims from a real API server. Each iteration
-// is a second at 1,000 requests a second for the hook, then one for the
-// yardstick. Requests leave on time whether or not earlier ones are answered.
+// is a tenth of a second at 1,000 requests a second for the hook, then one for
+// the yardstick: turns that short share the machine's noise between the two.
+// Requests leave on time whether or not earlier ones are answered.
 func BenchmarkMutatePod(b *testing.B) {
 	const perSecond, nodes = 1000, 100
 	cp := controlplane.Start(b)
@@ -106,10 +107,10 @@ func BenchmarkMutatePod(b *testing.B) {
 	r := start(b, o, allowEverything)
 
 	sent := 0
-	second := func(into *latencies, path string, check func(*admissionv1.AdmissionResponse) error) {
+	turn := func(into *latencies, path string, check func(*admissionv1.AdmissionResponse) error) {
 		var requests sync.WaitGroup
 		begin := time.Now()
-		for i := range perSecond {
+		for i := range perSecond / 10 {
 			time.Sleep(time.Until(begin.Add(time.Duration(i) * time.Second / perSecond)))
 			body := bodies[sent%len(bodies)]
 			sent++
@@ -117,11 +118,14 @@ func BenchmarkMutatePod(b *testing.B) {
 		}
 		requests.Wait()
 	}
-	second(&latencies{}, "/allow", isAllowed) // opens the connections
+	// These open the connections, while the API server gets over its lists.
+	for range 20 {
+		turn(&latencies{}, "/allow", isAllowed)
+	}
 	var hook, yardstick latencies
 	for b.Loop() {
-		second(&hook, "/mutate-pod", isPatched)
-		second(&yardstick, "/allow", isAllowed)
+		turn(&hook, "/mutate-pod", isPatched)
+		turn(&yardstick, "/allow", isAllowed)
 	}
 	compare(b, &hook, &yardstick)
 	if reads := r.metric("berth_api_reads_total"); reads != "0" {

@@ -59,9 +59,9 @@ func (w storeWriter) OnDelete(item any) {
 
 func (w storeWriter) OnUpdate(oldItem, item any) {
 	old, now := parsedOf(oldItem), parsedOf(item)
-	switch {
-	case now == old:
-	case now == nil:
+	switch now {
+	case old:
+	case nil:
 		w.store.set(old.Ref, nil)
 	default:
 		w.store.set(now.Ref, now)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -28,8 +29,7 @@ func (s *server) mutatePod(ctx context.Context, req *admissionv1.AdmissionReques
 
 	found := s.resolve(ctx, pod)
 	decision := s.Drivers.Decide(&pod.Spec, found.volumes)
-	v.warnings = append(found.warnings, decision.Warnings...)
-	v.warnings = append(v.warnings, s.obstacles(pod, found.volumes, decision.Required)...)
+	v.warnings = slices.Concat(found.warnings, decision.Warnings, s.obstacles(pod, found.volumes, decision.Required))
 	v.patch, err = patchFor(&pod.Spec, decision)
 	switch err := cmp.Or(found.err, err); {
 	case decision.Denial != nil:

@@ -170,7 +170,16 @@ func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Rep
 	if s.Shape != nil {
 		model = engine.Load(s.Shape(request.Apply))
 	}
-	return model.Check(ctx, request)
+	r, err := model.Check(ctx, request)
+	// What Karpenter launches depends on the pod, and the model's pools were made without this one.
+	if err == nil && s.store.has(nodePoolKind) && slices.ContainsFunc(r.Results, lacksANode) {
+		r.Incomplete = append(r.Incomplete, "Karpenter may add a node that suits this workload, which berth check --live tells")
+	}
+	return r, err
+}
+
+func lacksANode(r report.Result) bool {
+	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Effect != report.Rejected && f.Severity == report.Error })
 }
 
 // workloadsOf finds the cluster's objects that a report has findings for.

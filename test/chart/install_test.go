@@ -68,7 +68,7 @@ type installation struct {
 func install(t *testing.T, values ...string) *installation {
 	t.Helper()
 	in := &installation{ControlPlane: controlplane.Start(t), port: controlplane.FreePort(t), probePort: controlplane.FreePort(t), files: t.TempDir()}
-	in.values = append(values, fmt.Sprint("servicePort=", in.port))
+	in.values = append([]string{fmt.Sprint("servicePort=", in.port)}, values...)
 	in.upgrade(t)
 	return in
 }
