@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -184,7 +183,7 @@ func (c *Cluster) unshelve(ref manifest.Ref) {
 }
 
 func replicaSetOwner(object *manifest.Object) (manifest.Ref, bool) {
-	if set, ok := object.Value.(*appsv1.ReplicaSet); ok {
+	if set, ok := object.Value.(metav1.Object); ok && (object.Kind == "ReplicaSet" || object.Kind == "ReplicationController") {
 		if owner := metav1.GetControllerOfNoCopy(set); owner != nil {
 			return manifest.Ref{Kind: owner.Kind, Namespace: object.Namespace, Name: owner.Name}, true
 		}

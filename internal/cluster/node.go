@@ -35,6 +35,8 @@ type Node struct {
 	// Spare is true for a node that may be added. Pool is then set if an autoscaler would add it.
 	Spare bool
 	Pool  *inventory.Pool
+	// Like is what a spare node is a copy of.
+	Like *corev1.Node
 
 	volumes atomic.Pointer[nodeVolumes]
 }

@@ -29,7 +29,7 @@ func (c *Cluster) WithSpares(spares []Spare) *Cluster {
 	grown.Nodes, grown.byName = slices.Clone(c.Nodes), maps.Clone(c.byName)
 	grown.forgetNodes()
 	for _, spare := range spares {
-		node := &Node{ID: NodeID(len(grown.Nodes)), Name: spare.Name, Spare: true, Pool: spare.Pool, Used: spare.Reserved}
+		node := &Node{ID: NodeID(len(grown.Nodes)), Name: spare.Name, Spare: true, Pool: spare.Pool, Like: spare.Like.Node, Used: spare.Reserved}
 		node.Weight = Weight{spare.Reserved.Of(corev1.ResourceCPU), spare.Reserved.Of(corev1.ResourceMemory)}
 		object := spare.Origin
 		if object == nil {

@@ -40,6 +40,7 @@ type View struct {
 	applied shelf
 
 	lists      Memo[scope, []*manifest.Object]
+	scopes     Memo[string, []string]
 	namespaces Memo[string, map[string]string]
 	volumes    Memo[struct{}, *storageIndex]
 }
@@ -103,25 +104,37 @@ func Each[T runtime.Object](v *View, kind, namespace string) func(yield func(T, 
 
 // NamespacesWith lists, in order, the namespaces that have an object of a kind.
 func (v *View) NamespacesWith(kind string) []string {
-	var namespaces []string
-	for _, objects := range []shelf{v.applied, v.objects} {
-		for key := range objects {
-			if key.kind == kind {
-				namespaces = append(namespaces, key.namespace)
+	return v.scopes.Get(kind, func() []string {
+		var namespaces []string
+		for _, objects := range []shelf{v.applied, v.objects} {
+			for key := range objects {
+				if key.kind == kind {
+					namespaces = append(namespaces, key.namespace)
+				}
 			}
 		}
-	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+		slices.Sort(namespaces)
+		return slices.Compact(namespaces)
+	})
 }
 
-// ExistingOfKinds lists the cluster's own objects of the kinds that pass a test, in no order.
-func (c *Cluster) ExistingOfKinds(wanted func(kind string) bool) []*manifest.Object {
+// AppliedOfKind lists the manifests' objects of one kind, in order.
+func (v *View) AppliedOfKind(kind string) []*manifest.Object {
 	var objects []*manifest.Object
-	for key, named := range c.objects {
-		if wanted(key.kind) {
+	for key, named := range v.applied {
+		if key.kind == kind {
 			objects = slices.AppendSeq(objects, maps.Values(named))
 		}
+	}
+	slices.SortFunc(objects, func(a, b *manifest.Object) int { return CompareRefs(a.Ref, b.Ref) })
+	return objects
+}
+
+// ExistingObjects lists the cluster's own objects but pods, nodes and CSINodes, in no order.
+func (c *Cluster) ExistingObjects() []*manifest.Object {
+	var objects []*manifest.Object
+	for _, named := range c.objects {
+		objects = slices.AppendSeq(objects, maps.Values(named))
 	}
 	return objects
 }

@@ -154,3 +154,8 @@ func (s *Scene) Bind(binding Binding) {
 
 // Made reports whether the volume exists or can be made.
 func (v *Volume) Made() bool { return v.Name != "" || !v.usable.Exists() || !v.usable.Empty() }
+
+// HasFreeVolumes reports whether some claim of the scene may bind to a volume that exists.
+func (s *Scene) HasFreeVolumes() bool {
+	return slices.ContainsFunc(s.claims, func(c *Claim) bool { return c.Volume == nil && len(c.candidates) > 0 })
+}

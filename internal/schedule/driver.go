@@ -39,7 +39,7 @@ func (s *Scene) nodesRunning(name string, user *manifest.Object, field string) c
 	case installed != nil && view.Applied(installed):
 		return cluster.NodeSet{}
 	case !s.driversKnown() && (installed != nil || user.Kind != "StorageClass" || view.CouldNotRead("CSINode")):
-		s.guess(fmt.Sprintf("which nodes run the CSI driver %s, and its limits: the cluster has no CSINodes", name))
+		s.Guess(fmt.Sprintf("which nodes run the CSI driver %s, and its limits: the cluster has no CSINodes", name))
 		return cluster.NodeSet{}
 	case s.Facts.Holds(fact.Fact{Object: user, Field: field, Common: "driver " + name, Says: fact.Saying("no node runs the CSI driver " + name)}):
 		return running

@@ -121,3 +121,13 @@ func (s *Scene) admitNodes(t *Template) {
 
 // Eligible returns the nodes that pass the rules which read only the node. It must not be changed.
 func (t *Template) Eligible() cluster.NodeSet { return t.eligible }
+
+// Selected returns the nodes that pass the selector and node affinity. It must not be changed.
+func (t *Template) Selected() cluster.NodeSet { return t.selected }
+
+// EligibleFor returns a new set of the nodes that pass a blueprint's name, cordon, selector and taint rules.
+func EligibleFor(view *cluster.View, blueprint Blueprint) cluster.NodeSet {
+	t := &Template{Blueprint: blueprint}
+	(&Scene{Setup: Setup{View: view}}).compileNodeRules(t)
+	return t.eligible
+}

@@ -85,7 +85,7 @@ func (s *Scene) compileProvisioner(p *provisioner, class *storagev1.StorageClass
 	case !strings.Contains(p.driver, "/"):
 		model.attaches, model.usable = s.attaches(p.driver), s.nodesRunning(p.driver, object, "provisioner")
 	case !slices.Contains(nodeLocalProvisioners, p.driver):
-		s.guess(fmt.Sprintf("where the provisioner %s puts its volumes: it is no CSI driver", p.driver))
+		s.Guess(fmt.Sprintf("where the provisioner %s puts its volumes: it is no CSI driver", p.driver))
 	}
 	terms := s.allowedTopologies(p, class, object)
 	p.failed = s.addVolume(&Volume{usable: s.View.NoNodes()})

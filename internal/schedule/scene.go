@@ -91,7 +91,8 @@ func (s *Scene) Seal() {
 // Unmodelled lists what the scene's volumes rest on and berth had to guess.
 func (s *Scene) Unmodelled() []string { return s.unmodelled }
 
-func (s *Scene) guess(what string) {
+// Guess notes something that the scene rests on and cannot know.
+func (s *Scene) Guess(what string) {
 	if !slices.Contains(s.unmodelled, what) {
 		s.unmodelled = append(s.unmodelled, what)
 	}

@@ -173,3 +173,13 @@ func (l *Likeness) Fellows(n cluster.NodeID) cluster.NodeSet {
 	}
 	return fellows
 }
+
+// Alike reports whether two pods differ at most in their node and their name.
+func (p *Pod) Alike(other *Pod) bool {
+	return p.Template == other.Template && p.Tag == other.Tag && p.Phase == other.Phase && p.digest() == other.digest()
+}
+
+// Alike reports whether two plans have the same template, and claims that act alike.
+func (p Plan) Alike(other Plan) bool {
+	return p.Template == other.Template && slices.EqualFunc(p.Claims, other.Claims, func(a, b *Claim) bool { return a.digest() == b.digest() })
+}

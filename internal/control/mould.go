@@ -1,0 +1,159 @@
+package control
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/schedule"
+)
+
+// mould is a revision compiled into a world.
+type mould struct {
+	*schedule.Template
+	revision   *Revision
+	refusal    string
+	containers []container
+	// claims are those that all its pods use, and ephemerals those that each gets anew.
+	claims     []*schedule.Claim
+	ephemerals []ephemeral
+	// holding is true for a mould that only describes pods which run already.
+	holding bool
+}
+
+type ephemeral struct {
+	volume  string
+	request *schedule.Request
+}
+
+// UsesClaims reports whether any pod of the workload has a claim.
+func (w *Workload) UsesClaims() bool {
+	return len(w.claimTemplates()) > 0 || slices.ContainsFunc(w.Revisions, func(r *Revision) bool {
+		return slices.ContainsFunc(r.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+	})
+}
+
+func (w *Workload) claimTemplates() []corev1.PersistentVolumeClaim {
+	if set, ok := w.Latest().Object.Value.(*appsv1.StatefulSet); ok {
+		return set.Spec.VolumeClaimTemplates
+	}
+	return nil
+}
+
+// newMould compiles a revision, with extra labels for a pod that rules tell from its siblings.
+func (w *World) newMould(a *Actor, revision *Revision, extra map[string]string) *mould {
+	admitted := w.catalog.admit(revision, w.Facts)
+	blueprint := admitted.Blueprint
+	if extra != nil {
+		blueprint.Labels = maps.Clone(blueprint.Labels)
+		maps.Copy(blueprint.Labels, extra)
+	}
+	m := &mould{Template: w.AddTemplate(blueprint), revision: revision, refusal: admitted.refusal, containers: admitted.containers}
+	for i := range blueprint.Spec.Volumes {
+		if volume := &blueprint.Spec.Volumes[i]; !slices.ContainsFunc(a.claimTemplates(), func(t corev1.PersistentVolumeClaim) bool { return t.Name == volume.Name }) {
+			w.addVolume(a, m, volume, i)
+		}
+	}
+	w.moulds, a.moulds = append(w.moulds, m), append(a.moulds, m)
+	return m
+}
+
+func (w *World) addVolume(a *Actor, m *mould, volume *corev1.Volume, index int) {
+	origin := m.revision.Origin
+	field := fmt.Sprintf("%svolumes[%d]", origin.Path, index)
+	holds := func(says func() string) bool {
+		return w.Facts.Holds(fact.Fact{Object: origin.Object, Field: field, Storage: true, Says: says})
+	}
+	switch {
+	case volume.PersistentVolumeClaim != nil:
+		name := volume.PersistentVolumeClaim.ClaimName
+		if holds(func() string {
+			if _, object := cluster.Get[*corev1.PersistentVolumeClaim](w.View, "PersistentVolumeClaim", a.Namespace, name); object == nil {
+				return "claim " + name + " does not exist"
+			}
+			return "mounts claim " + name
+		}) {
+			m.claims = append(m.claims, w.namedClaim(a.Namespace, name)...)
+		}
+	case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
+		if template := volume.Ephemeral.VolumeClaimTemplate; holds(fact.Saying("every pod gets a volume of its own")) {
+			claim := &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+			source := schedule.ClaimSource{Claim: claim, Object: origin.Object, Path: field + ".ephemeral.volumeClaimTemplate."}
+			m.ephemerals = append(m.ephemerals, ephemeral{volume.Name, w.NewRequest(source)})
+		}
+	default:
+		if claim := w.InlineClaim(a.Namespace, volume); claim != nil {
+			m.claims = append(m.claims, claim)
+		}
+	}
+}
+
+// namedClaim returns the claim of this name, or none where the cluster's description has left it out.
+func (w *World) namedClaim(namespace, name string) []*schedule.Claim {
+	if claim := w.ClaimNamed(namespace, name, nil); claim != nil {
+		return []*schedule.Claim{claim}
+	}
+	if w.leftOut(namespace, name) {
+		return nil
+	}
+	return []*schedule.Claim{w.MissingClaim(namespace, name)}
+}
+
+// leftOut reports whether a claim that is not among the objects must exist all the same.
+func (w *World) leftOut(namespace, name string) bool {
+	if _, object := cluster.Get[*corev1.PersistentVolumeClaim](w.View, "PersistentVolumeClaim", namespace, name); object != nil {
+		return false
+	}
+	if w.View.CouldNotRead("PersistentVolumeClaim") {
+		return true
+	}
+	inUse := slices.ContainsFunc(w.View.PodsUsing(namespace, name), (*cluster.Pod).Ready)
+	if inUse {
+		w.Guess("the volume of claim " + namespace + "/" + name + ", which a running pod uses and the cluster's files leave out")
+	}
+	return inUse
+}
+
+// holder returns the mould that describes what a running pod holds: that of
+// its revision, unless the pod differs from one that would be made today.
+func (w *World) holder(a *Actor, pod *cluster.Pod, usual *mould) *mould {
+	fits := func(revision *Revision, labels map[string]string) bool {
+		blueprint := w.catalog.Blueprint(revision)
+		return slices.Equal(blueprint.Requests, pod.Requests) && sameLabels(labels, pod.Labels, a.hashLabel()) &&
+			(pod.Spec.Priority == nil || blueprint.Spec.Priority != nil && *blueprint.Spec.Priority == *pod.Spec.Priority)
+	}
+	if fits(usual.revision, usual.Labels) {
+		return usual
+	}
+	for _, m := range a.moulds {
+		if m.holding && m.revision.Number == usual.revision.Number && slices.Equal(m.revision.sample.Requests, pod.Requests) && sameLabels(m.Labels, pod.Labels, "") {
+			return m
+		}
+	}
+	revision := revisionLike(a.Workload, pod)
+	revision.Number, revision.Siblings, revision.exists = usual.revision.Number, usual.revision.Siblings, true
+	revision.Spec.Volumes = slices.DeleteFunc(slices.Clone(revision.Spec.Volumes), func(v corev1.Volume) bool { return len(cluster.DiskPorts(&v)) == 0 })
+	m := w.newMould(a, revision, nil)
+	m.holding = true
+	return m
+}
+
+// sameLabels overlooks those that differ from pod to pod, and a hash that a hand-written pod lacks.
+func sameLabels(template, pod map[string]string, hashLabel string) bool {
+	for key, value := range pod {
+		if template[key] != value && !slices.Contains(perPodLabels, key) {
+			return false
+		}
+	}
+	for key := range template {
+		if _, ok := pod[key]; !ok && key != hashLabel {
+			return false
+		}
+	}
+	return true
+}

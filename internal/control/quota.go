@@ -1,0 +1,172 @@
+package control
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	podresource "k8s.io/component-helpers/resource"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/schedule"
+)
+
+// quota is a ResourceQuota of a world.
+type quota struct {
+	*corev1.ResourceQuota
+	// names are the entries of spec.hard that are in force.
+	names []corev1.ResourceName
+	// room is what the world's pods and new claims may take.
+	room charge
+	// charges is by template.
+	charges []charge
+}
+
+func (w *World) addQuotas(namespace string) {
+	for source, object := range cluster.Each[*corev1.ResourceQuota](w.View, "ResourceQuota", namespace) {
+		q := &quota{ResourceQuota: source, room: charge{}}
+		used := w.catalog.used(source, object)
+		for _, name := range namesIn(source.Spec.Hard) {
+			if resource, _ := quotaResource(name); w.holdsQuota(source, object, name, used[name]) {
+				q.names, q.room[name] = append(q.names, name), cluster.ValueOf(resource, source.Spec.Hard[name])
+			}
+		}
+		q.room.add(used, -1)
+		for pod := range w.Lifted {
+			if pod.Namespace == namespace {
+				q.room.add(podCharge(source, &pod.Spec, pod.Requests), 1)
+			}
+		}
+		q.charges = make([]charge, len(w.moulds))
+		for _, m := range w.moulds {
+			if m.Namespace == namespace {
+				q.charges[m.Index] = podCharge(source, m.Spec, m.Requests)
+				w.requireAmounts(q, m)
+			}
+		}
+		if len(q.names) > 0 {
+			w.quotas = append(w.quotas, q)
+		}
+	}
+}
+
+func (w *World) holdsQuota(source *corev1.ResourceQuota, object *manifest.Object, name corev1.ResourceName, used int64) bool {
+	return w.Facts.Holds(fact.Fact{Object: object, Field: fact.Entry("spec.hard", string(name)), Says: func() string {
+		hard := source.Spec.Hard[name]
+		words := fmt.Sprintf("the namespace may have %s %s", &hard, name)
+		if resource, _ := quotaResource(name); used > 0 {
+			words += fmt.Sprintf(", and has %s now", cluster.Amount{Name: resource, Value: used})
+		}
+		return words
+	}})
+}
+
+// requireAmounts refuses a template in which a container leaves out CPU or memory that the quota counts.
+func (w *World) requireAmounts(q *quota, m *mould) {
+	if q.charges[m.Index] == nil || podresource.IsPodLevelResourcesSet(&corev1.Pod{Spec: *m.Spec}) {
+		return
+	}
+	for _, name := range q.names {
+		resource, ofLimits := quotaResource(name)
+		if resource != corev1.ResourceCPU && resource != corev1.ResourceMemory {
+			continue
+		}
+		for _, c := range m.containers {
+			list, field := c.Resources.Requests, "requests"
+			if ofLimits {
+				list, field = c.Resources.Limits, "limits"
+			}
+			says := fmt.Sprintf("container %s sets no %s.%s, which a quota on it requires", c.Name, field, resource)
+			if _, ok := list[resource]; !ok && c.holds(w.Facts, fact.Entry("resources."+field, string(resource)), says) && m.refusal == "" {
+				m.refusal = fmt.Sprintf("quota %s needs %s in container %s", q.Name, name, c.Name)
+			}
+		}
+	}
+}
+
+// exceeds returns the first entry that has no room for the extra beside used, or "".
+func (q *quota) exceeds(used, extra charge) corev1.ResourceName {
+	for _, name := range q.names {
+		if extra[name] > 0 && used[name]+extra[name] > q.room[name] {
+			return name
+		}
+	}
+	return ""
+}
+
+// usage is what the world's pods, the terminating too, and its new claims take of a quota.
+func (w *World) usage(q *quota) charge {
+	used := charge{}
+	count := func(c *schedule.Claim) {
+		if c.Exists && c.Namespace == q.Namespace && w.isNew(c) {
+			used.add(claimCharge(q.ResourceQuota, c.Class, c.Size), 1)
+		}
+	}
+	for _, p := range w.Scene.Pods {
+		if p.Phase != schedule.Gone {
+			used.add(q.charges[p.Template.Index], 1)
+			for _, c := range p.Claims {
+				if c.Ephemeral {
+					count(c)
+				}
+			}
+		}
+	}
+	for _, c := range w.Claims() {
+		if !c.Ephemeral {
+			count(c)
+		}
+	}
+	return used
+}
+
+// isNew reports whether a claim is not among the cluster's own.
+func (w *World) isNew(c *schedule.Claim) bool {
+	return c.Source.Claim != nil && (c.Source.Path != "" || w.View.Applied(c.Source.Object))
+}
+
+// overQuota returns why quotas refuse a pod of this mould, which may be nil, together with these claims, or "".
+func (w *World) overQuota(namespace string, m *mould, claims []*schedule.Claim) string {
+	for _, q := range w.quotas {
+		if q.Namespace != namespace {
+			continue
+		}
+		extra := charge{}
+		if m != nil {
+			extra.add(q.charges[m.Index], 1)
+		}
+		for _, c := range claims {
+			extra.add(claimCharge(q.ResourceQuota, c.Class, c.Size), 1)
+		}
+		if name := q.exceeds(w.usage(q), extra); name != "" {
+			return fmt.Sprintf("quota %s has too little %s left", q.Name, name)
+		}
+	}
+	return ""
+}
+
+// quotasHold reports whether every pod and claim that the world can have fits its quotas at once.
+func (w *World) quotasHold() bool {
+	return !slices.ContainsFunc(w.quotas, func(q *quota) bool {
+		total := charge{}
+		for _, a := range w.Actors {
+			most := charge{}
+			for _, plan := range a.party.Plans {
+				one := charge{}
+				one.add(q.charges[plan.Template.Index], 1)
+				for _, c := range plan.Claims {
+					if c.Namespace == q.Namespace && w.isNew(c) {
+						one.add(claimCharge(q.ResourceQuota, c.Class, c.Size), 1)
+					}
+				}
+				for name, amount := range one {
+					most[name] = max(most[name], amount)
+				}
+			}
+			total.add(most, int64(a.party.Peak))
+		}
+		return q.exceeds(nil, total) != ""
+	})
+}
