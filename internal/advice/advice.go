@@ -34,7 +34,7 @@ func Rules() []string {
 	return []string{
 		controlPlaneSelector, workerSelector, toleratesArbiter, ruleNeedsMore, budgetNeedsMore, onlyPreferred,
 		zoneParameter, immediateZonal, claimsExceedCapacity, volumeMatchFields, volumeUnlabelledNode,
-		"autoscaler-maximum", "tolerates-lost-node", "volume-emptied-by-drain", "needs-new-node",
+		"autoscaler-maximum", "tolerates-lost-node", "volume-emptied-by-drain",
 	}
 }
 

@@ -66,7 +66,7 @@ func (j Job) ask(ctx context.Context, q question) (*report.Report, error) {
 			continue
 		}
 		c := target.Build(slices.Concat(j.Request.From, j.Request.Apply))
-		r, err := q(c, engine.Load(c), j.requestFor(c.Name))
+		r, err := q(c, engine.Load(c, j.Drivers...), j.requestFor(c.Name))
 		if err != nil {
 			return nil, fmt.Errorf("on %s: %w", c.Name, err)
 		}

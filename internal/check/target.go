@@ -21,7 +21,7 @@ type Target struct {
 }
 
 // Shape makes a target of a shape.
-func Shape(s *shape.Shape) Target { return Target{Name: s.Name, shape: s} }
+func Shape(s *shape.Shape) Target { return Target{Name: s.Name, Minor: s.Minor(), shape: s} }
 
 // Cluster makes a target of a live cluster's objects, or of a snapshot's.
 func Cluster(c inventory.Cluster) Target { return Target{Name: c.Name, Minor: c.Minor, cluster: c} }

@@ -46,10 +46,11 @@ type nodeCache struct {
 
 // podCache holds what is also derived from pods and volumes.
 type podCache struct {
-	free   Memo[corev1.ResourceName, []int64]
-	slots  Memo[string, []int64]
-	sets   Memo[Digest, NodeSet]
-	counts Memo[Digest, int]
+	free    Memo[corev1.ResourceName, []int64]
+	slots   Memo[string, []int64]
+	sets    Memo[Digest, NodeSet]
+	counts  Memo[Digest, int]
+	batches Memo[Digest, []Batch]
 }
 
 func (c *Cluster) forgetNodes() { c.ofNodes, c.ofPods = &nodeCache{}, &podCache{} }
@@ -99,7 +100,7 @@ func readPods(objects []*manifest.Object) []*Pod {
 		workers.Go(func() {
 			for i := start; i < min(start+share, len(objects)); i++ {
 				if source := objects[i].Value.(*corev1.Pod); !finished(source) {
-					pods[i] = newPod(objects[i], source)
+					pods[i] = NewPod(objects[i], source)
 				}
 			}
 		})
@@ -126,7 +127,7 @@ func (c *Cluster) Put(object *manifest.Object) {
 	case *corev1.Pod:
 		c.removePod(object.Namespace, object.Name)
 		if !finished(value) {
-			c.addPod(newPod(object, value))
+			c.addPod(NewPod(object, value))
 		}
 		c.forgetPods()
 	case *corev1.Node:

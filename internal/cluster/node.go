@@ -55,7 +55,7 @@ func (n *Node) looksLike(source *corev1.Node) bool {
 
 func (n *Node) count(pod *Pod, sign int64) {
 	n.Used = n.Used.Add(pod.Requests, sign)
-	if !pod.Stays() {
+	if pod.Displaced() {
 		n.Movable = n.Movable.Add(pod.Requests, sign)
 	}
 	n.Weight.CPU += sign * pod.Weight.CPU

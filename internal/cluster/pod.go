@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/manifest"
 )
@@ -24,9 +25,11 @@ type Pod struct {
 
 	node  *Node
 	terms []*HeldTerm
+	sort  Digest
 }
 
-func newPod(object *manifest.Object, source *corev1.Pod) *Pod {
+// NewPod works out what a pod holds.
+func NewPod(object *manifest.Object, source *corev1.Pod) *Pod {
 	pod := &Pod{Pod: source, Object: object, Ports: Ports(&source.Spec), Controller: object.Ref}
 	pod.Requests, pod.Weight = Requests(source)
 	if owner := metav1.GetControllerOfNoCopy(source); owner != nil && !pod.Mirror() {
@@ -37,7 +40,21 @@ func newPod(object *manifest.Object, source *corev1.Pod) *Pod {
 			pod.Claims = append(pod.Claims, claim)
 		}
 	}
+	pod.sort = sortOf(pod)
 	return pod
+}
+
+// rank is all that decides a pod's priority.
+type rank struct {
+	class    string
+	value    int32
+	admitted bool
+}
+
+// rank reports false for the many pods of plain priority 0.
+func (p *Pod) rank() (rank, bool) {
+	r := rank{p.Spec.PriorityClassName, ptr.Deref(p.Spec.Priority, 0), p.Spec.Priority != nil}
+	return r, r.class != "" || r.value != 0
 }
 
 // ClaimName returns the claim behind one of a pod's volumes, if it has one.
@@ -95,6 +112,10 @@ type podIndex struct {
 	bySocket     map[Socket][]*Pod
 	unscheduled  []*Pod
 	terms        termIndex
+	byPriority   map[rank][]*Pod
+	// largest and mostClaims bound every displaceable pod that there has been.
+	largest    Resources
+	mostClaims int64
 }
 
 func newPodIndex(size int) *podIndex {
@@ -105,6 +126,7 @@ func newPodIndex(size int) *podIndex {
 		byController: map[manifest.Ref][]*Pod{},
 		byClaim:      map[types.NamespacedName][]*Pod{},
 		bySocket:     map[Socket][]*Pod{},
+		byPriority:   map[rank][]*Pod{},
 		terms:        termIndex{byDigest: map[Digest]*HeldTerm{}, byAnchor: map[label][]*HeldTerm{}},
 	}
 }
@@ -122,6 +144,12 @@ func (c *Cluster) addPod(pod *Pod) {
 	}
 	for _, port := range pod.Ports {
 		file(x.bySocket, port.Socket, pod)
+	}
+	if rank, ok := pod.rank(); ok {
+		file(x.byPriority, rank, pod)
+	}
+	if pod.Displaced() {
+		x.largest, x.mostClaims = x.largest.Raise(pod.Requests), max(x.mostClaims, int64(len(pod.Claims)))
 	}
 	x.terms.add(pod, c.Terms(pod.Namespace, pod.Labels, pod.Spec.Affinity))
 	if pod.Spec.NodeName == "" {
@@ -151,6 +179,9 @@ func (c *Cluster) removePod(namespace, name string) {
 	}
 	for _, port := range pod.Ports {
 		unfile(x.bySocket, port.Socket, pod)
+	}
+	if rank, ok := pod.rank(); ok {
+		unfile(x.byPriority, rank, pod)
 	}
 	x.terms.remove(pod)
 	if pod.node == nil {
@@ -234,3 +265,6 @@ func (c *Cluster) PodsMatching(namespace string, selector *Selector) []*Pod {
 	}
 	return pods
 }
+
+// PodCount returns the number of pods that have not finished.
+func (c *Cluster) PodCount() int { return len(c.pods.byName) }

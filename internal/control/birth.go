@@ -94,13 +94,18 @@ func (w *World) meet(a *Actor, pod *cluster.Pod, usual *mould, own []*schedule.C
 	if !w.Lifted[pod] {
 		return
 	}
-	claims := slices.Concat(usual.claims, own)
-	for _, e := range usual.ephemerals {
+	a.present = append(a.present, presence{pod, w.holder(a, pod, usual), w.claimsOf(pod, usual, own), slot, pin})
+}
+
+// claimsOf returns the claims of a pod that exists, whose ephemeral ones have their names already.
+func (w *World) claimsOf(pod *cluster.Pod, m *mould, own []*schedule.Claim) []*schedule.Claim {
+	claims := slices.Concat(m.claims, own)
+	for _, e := range m.ephemerals {
 		claim := w.ClaimNamed(pod.Namespace, pod.Name+"-"+e.volume, func() *schedule.Request { return e.request })
 		claim.Ephemeral = true
 		claims = append(claims, claim)
 	}
-	a.present = append(a.present, presence{pod, w.holder(a, pod, usual), claims, slot, pin})
+	return claims
 }
 
 // Start puts the cluster's own pods where they are, and makes the live releases take effect.

@@ -21,6 +21,7 @@ type Catalog struct {
 
 	previous, applied map[manifest.Ref]*manifest.Object
 	workloads         cluster.Memo[manifest.Ref, *Workload]
+	storage           cluster.Memo[*Workload, StorageUse]
 	quotaUse          cluster.Memo[*manifest.Object, charge]
 	budgets           cluster.Memo[string, []budgetRule]
 	autoscalers       cluster.Memo[string, map[manifest.Ref]*manifest.Object]

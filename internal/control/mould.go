@@ -31,13 +31,6 @@ type ephemeral struct {
 	request *schedule.Request
 }
 
-// UsesClaims reports whether any pod of the workload has a claim.
-func (w *Workload) UsesClaims() bool {
-	return len(w.claimTemplates()) > 0 || slices.ContainsFunc(w.Revisions, func(r *Revision) bool {
-		return slices.ContainsFunc(r.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
-	})
-}
-
 func (w *Workload) claimTemplates() []corev1.PersistentVolumeClaim {
 	if set, ok := w.Latest().Object.Value.(*appsv1.StatefulSet); ok {
 		return set.Spec.VolumeClaimTemplates
@@ -52,6 +45,7 @@ func (w *World) newMould(a *Actor, revision *Revision, extra map[string]string) 
 	if extra != nil {
 		blueprint.Labels = maps.Clone(blueprint.Labels)
 		maps.Copy(blueprint.Labels, extra)
+		blueprint.Terms = w.View.Terms(blueprint.Namespace, blueprint.Labels, blueprint.Spec.Affinity)
 	}
 	m := &mould{Template: w.AddTemplate(blueprint), revision: revision, refusal: admitted.refusal, containers: admitted.containers}
 	for i := range blueprint.Spec.Volumes {

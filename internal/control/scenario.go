@@ -128,3 +128,18 @@ func (w *World) Waiting() (pending, unevicted bool) {
 	}
 	return pending, unevicted
 }
+
+// Lasting lists the nodes of the focus's pods that nothing in the deploy can take away again.
+func (w *World) Lasting() []cluster.NodeID {
+	a := w.Focus
+	if w.preempting || a.released == 0 || len(a.Running) > int(a.replicas()) || a.Releases[0].Replicas > a.replicas() {
+		return nil
+	}
+	var nodes []cluster.NodeID
+	for _, p := range a.Pods() {
+		if p.Placed() && p.Active() && p.mould.revision.Number == a.Latest().Revision.Number {
+			nodes = append(nodes, p.Node)
+		}
+	}
+	return nodes
+}

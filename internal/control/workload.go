@@ -125,11 +125,11 @@ func (w *Workload) Deploying() bool {
 
 // Updates reports whether a stage up to the manifests replaces pods of the workload, or removes some.
 func (w *Workload) Updates() bool {
-	first := w.Releases[0]
-	return len(w.Running) > int(first.Replicas) ||
-		slices.ContainsFunc(w.revisionOf, func(r *Revision) bool { return r.Number < 0 }) ||
-		slices.ContainsFunc(w.Releases, func(r *Release) bool { return r.Revision != first.Revision || r.Replicas != first.Replicas })
+	return w.Replaces() || w.Most() > int(w.Latest().Replicas)
 }
+
+// Replaces reports whether some of its pods are, or come to be, of an older template than its latest.
+func (w *Workload) Replaces() bool { return w.Revisions[0].Number != w.Latest().Revision.Number }
 
 // RollsOut reports whether kubectl rollout restart applies to the workload.
 func (w *Workload) RollsOut() bool { return w.restart != nil }

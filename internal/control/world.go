@@ -20,7 +20,7 @@ type Script struct {
 	Scored    bool
 
 	// What may happen after the deploy.
-	RollsOut, Restarts, Drains, Loses, Upgrades bool
+	RollsOut, Drains, Loses, Upgrades bool
 
 	// Grows lets an autoscaler add the cluster's spare nodes.
 	Grows bool
@@ -274,6 +274,11 @@ func (w *World) Ranks() bool {
 	return slices.ContainsFunc(w.Actors, func(a *Actor) bool {
 		return a.Manager == Deployment && (a.Updates() || a == w.Focus && w.script.RollsOut)
 	})
+}
+
+// Deletes reports whether a controller will delete pods, at a time of its choosing.
+func (w *World) Deletes() bool {
+	return w.script.RollsOut || slices.ContainsFunc(w.Actors, func(a *Actor) bool { return a.Updates() })
 }
 
 // Digest covers the state that is not in the scene.

@@ -140,7 +140,8 @@ func isPlacementAnnotation(key string) bool {
 	switch domain {
 	case berthGroup, karpenterGroup, "cluster-autoscaler.kubernetes.io", "deployment.kubernetes.io", "scheduler.alpha.kubernetes.io",
 		"storageclass.kubernetes.io", "storageclass.beta.kubernetes.io", "storage.alpha.kubernetes.io", "pv.kubernetes.io",
-		"volume.kubernetes.io", "volume.beta.kubernetes.io", "volumes.kubernetes.io", "csi.volume.kubernetes.io":
+		"volume.kubernetes.io", "volume.beta.kubernetes.io", "volumes.kubernetes.io", "csi.volume.kubernetes.io",
+		"cluster.x-k8s.io", "machine.openshift.io", "capacity.cluster-autoscaler.kubernetes.io":
 		return true
 	}
 	return strings.HasSuffix(domain, "."+berthGroup)

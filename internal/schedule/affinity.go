@@ -11,8 +11,8 @@ import (
 // compileAffinity sets up required pod affinity and anti-affinity, the latter in both directions.
 func (s *Scene) compileAffinity(t *Template) {
 	var attracting []*cluster.Term
-	for i := range t.terms {
-		switch term := &t.terms[i]; term.Pull {
+	for i := range t.Terms {
+		switch term := &t.Terms[i]; term.Pull {
 		case cluster.Repels:
 			t.repelledBy = appendOnce(t.repelledBy, s.selectedBy(term))
 		case cluster.Attracts:
@@ -38,9 +38,9 @@ func appendOnce[T comparable](list []T, value T) []T {
 func (s *Scene) termsSelecting(t *Template) []*cluster.Term {
 	var terms []*cluster.Term
 	for _, other := range s.templates {
-		for i := range other.terms {
-			if s.View.Selects(&other.terms[i], t.Namespace, t.Labels) {
-				terms = append(terms, &other.terms[i])
+		for i := range other.Terms {
+			if s.View.Selects(&other.Terms[i], t.Namespace, t.Labels) {
+				terms = append(terms, &other.Terms[i])
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Scene) carrying(term *cluster.Term, selected *Template) *counter {
 		c := &counter{
 			topology: s.View.Topology(term.TopologyKey),
 			selects: func(t *Template) bool {
-				return slices.ContainsFunc(t.terms, func(own cluster.Term) bool { return own.Digest() == digest })
+				return slices.ContainsFunc(t.Terms, func(own cluster.Term) bool { return own.Digest() == digest })
 			},
 			words: func() string {
 				return fmt.Sprintf("a pod in this %s has anti-affinity to pods with %s", fact.Domain(term.TopologyKey), term.Selector)

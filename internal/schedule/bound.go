@@ -150,7 +150,7 @@ func (party Party) counted(c *counter) bool {
 }
 
 func (party Party) clashes(t *Template) bool {
-	return len(t.ports) > 0 && slices.ContainsFunc(party.Plans, func(plan Plan) bool { return cluster.Clash(t.ports, plan.Template.ports) })
+	return len(t.Ports) > 0 && slices.ContainsFunc(party.Plans, func(plan Plan) bool { return cluster.Clash(t.Ports, plan.Template.Ports) })
 }
 
 // SureToRunOn is SureToRun for a DaemonSet. It returns a new set of the nodes

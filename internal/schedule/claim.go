@@ -165,7 +165,8 @@ func (s *Scene) InlineClaim(namespace string, volume *corev1.Volume) *Claim {
 	return s.keep(c)
 }
 
-func singleNode(modes []corev1.PersistentVolumeAccessMode) bool {
+// SingleNode reports whether access modes allow one node at most.
+func SingleNode(modes []corev1.PersistentVolumeAccessMode) bool {
 	return len(modes) > 0 && !slices.ContainsFunc(modes, func(mode corev1.PersistentVolumeAccessMode) bool {
 		return strings.HasSuffix(string(mode), "Many")
 	})
@@ -180,9 +181,9 @@ func (c *Claim) exclusiveWith(v *Volume) bool {
 		return false
 	}
 	if v.source != nil {
-		return singleNode(v.source.Spec.AccessModes)
+		return SingleNode(v.source.Spec.AccessModes)
 	}
-	return singleNode(c.Source.Claim.Spec.AccessModes)
+	return SingleNode(c.Source.Claim.Spec.AccessModes)
 }
 
 // Contended reports whether two pods that use the claim could keep each other from running.

@@ -125,7 +125,7 @@ func (l *Likeness) splitByTemplate(t *Template) {
 	for _, weighted := range slices.Concat(t.preferred, t.avoided) {
 		l.split(weighted.nodes)
 	}
-	l.perNode = l.perNode || len(t.ports) > 0
+	l.perNode = l.perNode || len(t.Ports) > 0
 	l.sticky = l.sticky || t.SkipsScheduler() || slices.ContainsFunc(t.attractedBy, func(c *counter) bool { return c.topology.PerNode() })
 }
 

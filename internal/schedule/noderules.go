@@ -63,6 +63,10 @@ func (s *Scene) compileNodeRules(t *Template) {
 		}
 	}
 	t.eligible = t.selected.Clone().Drop(t.tainted)
+	// A shape's assumed labels are on the nodes that suit the pod, not on those that it cannot use.
+	if len(t.Assumed) > 0 && !t.eligible.Empty() && !t.selected.Within(view.NodesSelectedBy(t.Spec, nil)) {
+		t.selected = t.eligible.Clone()
+	}
 	if t.SkipsScheduler() {
 		named := view.NoNodes()
 		if n := view.NodeNamed(t.Spec.NodeName); n != cluster.NoNode {

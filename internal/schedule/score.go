@@ -48,8 +48,8 @@ type weightedNodes struct {
 
 func (s *Scene) compilePreferences(t *Template) {
 	s.compileSoftSpread(t)
-	for i := range t.terms {
-		if term := &t.terms[i]; term.Pull == cluster.Prefers {
+	for i := range t.Terms {
+		if term := &t.Terms[i]; term.Pull == cluster.Prefers {
 			t.pulls = append(t.pulls, pull{s.selectedBy(term), term.Weight})
 		}
 	}

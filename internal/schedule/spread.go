@@ -31,6 +31,11 @@ func SpreadSelector(constraint *corev1.TopologySpreadConstraint, labels map[stri
 	return cluster.NewSelector(constraint.LabelSelector).Narrowed(constraint.MatchLabelKeys, metav1.LabelSelectorOpIn, labels)
 }
 
+// Hard reports whether a constraint filters nodes rather than scores them.
+func Hard(constraint *corev1.TopologySpreadConstraint) bool {
+	return constraint.WhenUnsatisfiable == corev1.DoNotSchedule
+}
+
 func (s *Scene) compileSpread(t *Template) {
 	t.spreads = s.newSpreads(t, corev1.DoNotSchedule)
 }

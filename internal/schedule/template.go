@@ -13,6 +13,8 @@ type Blueprint struct {
 	Spec      *corev1.PodSpec
 	Requests  cluster.Resources
 	Weight    cluster.Weight
+	Ports     []cluster.Port
+	Terms     []cluster.Term
 	// Assumed holds the labels that a shape's nodes carry for this pod.
 	Assumed map[string]string
 	// Siblings is the selector of the pod's controller, by which the scheduler
@@ -31,11 +33,9 @@ type Template struct {
 	needs []need
 	// roomy holds the nodes that have room for needs while no pod of the scene is on them.
 	roomy cluster.NodeSet
-	ports []cluster.Port
-	// portsTaken holds the nodes on which a standing pod has one of ports.
+	// portsTaken holds the nodes on which a standing pod has one of its ports.
 	portsTaken cluster.NodeSet
 
-	terms []cluster.Term
 	// repelledBy closes every domain in which it counts a pod.
 	repelledBy []*counter
 	// attractedBy closes every domain in which it counts none.
@@ -49,11 +49,10 @@ type Template struct {
 
 // AddTemplate compiles a blueprint.
 func (s *Scene) AddTemplate(blueprint Blueprint) *Template {
-	t := &Template{Blueprint: blueprint, Index: len(s.templates), ports: cluster.Ports(blueprint.Spec)}
+	t := &Template{Blueprint: blueprint, Index: len(s.templates)}
 	if blueprint.Spec.Priority != nil {
 		t.Priority = *blueprint.Spec.Priority
 	}
-	t.terms = s.View.Terms(t.Namespace, t.Labels, t.Spec.Affinity)
 	s.compileNodeRules(t)
 	s.compileNeeds(t)
 	s.templates = append(s.templates, t)

@@ -110,9 +110,9 @@ func (s *Scene) csiNodeAmong(nodes cluster.NodeSet) *storagev1.CSINode {
 }
 
 func (s *Scene) compileReach(v *Volume, object *manifest.Object, translated *corev1.PersistentVolume, migrated cluster.NodeSet) {
-	reach := s.reachOf(v.source)
+	reach := s.View.NodesReaching(v.source)
 	if migrated.Exists() {
-		reach.Drop(migrated).Join(s.reachOf(translated).Keep(migrated))
+		reach.Drop(migrated).Join(s.View.NodesReaching(translated).Keep(migrated))
 	}
 	if !s.View.AllNodes().Within(reach) && s.Facts.Holds(fact.Fact{
 		Object: object, Field: "spec.nodeAffinity", Storage: true,
@@ -120,22 +120,6 @@ func (s *Scene) compileReach(v *Volume, object *manifest.Object, translated *cor
 	}) {
 		v.reach = reach
 	}
-}
-
-// reachOf applies a volume's node affinity. The scheduler matches it against
-// labels alone, so matchFields restrict nothing.
-func (s *Scene) reachOf(pv *corev1.PersistentVolume) cluster.NodeSet {
-	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
-		return s.View.AllNodes().Clone()
-	}
-	reach := s.View.NoNodes()
-	for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
-		if len(term.MatchExpressions) == 0 && len(term.MatchFields) > 0 {
-			return s.View.AllNodes().Clone()
-		}
-		reach.Join(s.View.NodesInTerm(&corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions}, nil))
-	}
-	return reach
 }
 
 func (s *Scene) reachedFrom(nodes cluster.NodeSet) string {

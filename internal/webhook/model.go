@@ -37,7 +37,7 @@ func (m *model) load(c inventory.Cluster) {
 	defer m.mu.Unlock()
 	c.Objects = m.store.snapshot()
 	c.Pools = autoscale.Pools(c.Objects, nil)
-	m.engine.Store(engine.Load(c))
+	m.engine.Store(engine.Load(c, m.drivers...))
 	m.metrics.modelLoads.Inc()
 	c.Objects = nil
 	m.cluster = c

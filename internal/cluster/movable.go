@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Batch is pods that ask for the same of the same nodes.
+type Batch struct {
+	// Sample is one of them.
+	Sample *Pod
+	Pods   int64
+}
+
+// Displaced reports whether the pod gets a replacement elsewhere when its node goes.
+func (p *Pod) Displaced() bool { return !p.Stays() && p.Controller != p.Object.Ref }
+
+// sortOf is equal for pods with the same requests, number of claims, node selection and tolerations.
+func sortOf(pod *Pod) Digest {
+	digest := pod.Requests.Digest().Int(len(pod.Claims))
+	for key, value := range pod.Spec.NodeSelector {
+		digest += Digest(0).Text(key).Text(value)
+	}
+	for _, t := range pod.Spec.Tolerations {
+		digest = digest.Text(t.Key).Text(t.Value).Text(string(t.Operator)).Text(string(t.Effect))
+	}
+	if required := RequiredNodeAffinity(&pod.Spec); required != nil {
+		for i, term := range required.NodeSelectorTerms {
+			for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+				digest = digest.Int(i).Text(requirement.Key).Text(string(requirement.Operator))
+				for _, value := range requirement.Values {
+					digest = digest.Text(value)
+				}
+			}
+		}
+	}
+	return digest
+}
+
+// DisplacedFrom sorts into batches the pods that look for other nodes when
+// these go. A pod whose volume no other node reaches takes no room elsewhere, and is left out.
+func (c *Cluster) DisplacedFrom(nodes NodeSet) []Batch {
+	return c.ofPods.batches.Get(nodes.Digest(), func() []Batch {
+		batches := map[Digest]*Batch{}
+		for n := range nodes.All() {
+			for _, pod := range c.Nodes[n].Pods {
+				if !pod.Displaced() || c.confined(pod, nodes) {
+					continue
+				}
+				if batches[pod.sort] == nil {
+					batches[pod.sort] = &Batch{Sample: pod}
+				}
+				batches[pod.sort].Pods++
+			}
+		}
+		var list []Batch
+		for _, sort := range slices.Sorted(maps.Keys(batches)) {
+			list = append(list, *batches[sort])
+		}
+		return list
+	})
+}
+
+func (c *Cluster) confined(pod *Pod, nodes NodeSet) bool {
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim == nil {
+			continue
+		}
+		claim := existing[corev1.PersistentVolumeClaim](c, "PersistentVolumeClaim", pod.Namespace, volume.PersistentVolumeClaim.ClaimName)
+		if claim == nil {
+			continue
+		}
+		if pv := existing[corev1.PersistentVolume](c, "PersistentVolume", "", claim.Spec.VolumeName); pv != nil && pv.Spec.CSI != nil && c.NodesReaching(pv).Within(nodes) {
+			return true
+		}
+	}
+	return false
+}
+
+// NodesReaching returns a new set of the nodes that pass a volume's node
+// affinity. The scheduler matches it against labels alone, so matchFields restrict nothing.
+func (c *Cluster) NodesReaching(pv *corev1.PersistentVolume) NodeSet {
+	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
+		return c.AllNodes().Clone()
+	}
+	reach := c.NoNodes()
+	for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
+		if len(term.MatchExpressions) == 0 && len(term.MatchFields) > 0 {
+			return c.AllNodes().Clone()
+		}
+		reach.Join(c.NodesInTerm(&corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions}, nil))
+	}
+	return reach
+}
+
+// Heaviest bounds what the loss of any one node displaces: the requests in
+// all, those of one pod, and the volumes of one pod.
+func (c *Cluster) Heaviest() (total, each Resources, volumes int64) {
+	for _, node := range c.Nodes {
+		total = total.Raise(node.Movable)
+	}
+	return total, c.pods.largest, c.pods.mostClaims
+}
+
+// LowestPriority returns a priority that no pod is below.
+func (v *View) LowestPriority() int32 {
+	lowest := int32(0)
+	for _, group := range v.pods.byPriority {
+		lowest = min(lowest, v.PriorityOf(group[0]))
+	}
+	return lowest
+}
+
+// MovableAbove lists the displaceable pods with a priority above this one.
+func (v *View) MovableAbove(priority int32) []*Pod {
+	var pods []*Pod
+	if priority < 0 {
+		pods = slices.Collect(maps.Values(v.pods.byName))
+		pods = slices.DeleteFunc(pods, func(pod *Pod) bool { _, ranked := pod.rank(); return ranked })
+	}
+	for _, group := range v.pods.byPriority {
+		if v.PriorityOf(group[0]) > priority {
+			pods = append(pods, group...)
+		}
+	}
+	pods = slices.DeleteFunc(pods, func(pod *Pod) bool { return !pod.Displaced() })
+	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Compare(a.Controller.Name, b.Controller.Name) })
+	return slices.CompactFunc(pods, func(a, b *Pod) bool { return a.Controller == b.Controller })
+}

@@ -1,0 +1,30 @@
+package control
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/schedule"
+	"github.com/berth/berth/locality"
+)
+
+// Alone returns a scored scene whose one pod is this pending pod, as it is: it has been through admission.
+func (c *Catalog) Alone(source *corev1.Pod, drivers locality.Drivers) (*schedule.Scene, *schedule.Pod) {
+	object := &manifest.Object{Ref: manifest.Ref{Kind: "Pod", Namespace: source.Namespace, Name: source.Name}, Value: source}
+	pod := cluster.NewPod(object, source)
+	workload := &Workload{Ref: object.Ref, Manager: Bare}
+	revision := revisionLike(workload, pod)
+	revision.exists, revision.Spec.NodeName = true, source.Spec.NodeName
+	if owner := c.View.Existing(pod.Controller); owner != nil {
+		defined, _ := define(owner)
+		revision.Siblings = defined.siblings
+	}
+	workload.Revisions, workload.Releases = []*Revision{revision}, []*Release{{Live, object, revision, 1}}
+	w := &World{catalog: c, Scene: schedule.NewScene(schedule.Setup{View: c.View, Drivers: drivers, Scored: true})}
+	a := &Actor{Workload: workload}
+	m := w.newMould(a, revision, nil)
+	plan := schedule.Plan{Template: m.Template, Claims: w.claimsOf(pod, m, nil), Pin: cluster.NoNode}
+	w.Seal()
+	return w.Scene, w.AddPod(plan, 0, schedule.Waiting)
+}

@@ -1,0 +1,142 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/report"
+)
+
+// result is one attempt at a play.
+type result struct {
+	// search is nil if counting settled it.
+	*search
+	proven  bool
+	guesses []string
+}
+
+func (r *result) always(bit effects) bool { return r.seen&bit != 0 && r.avoided&bit == 0 }
+
+// A DaemonSet on more nodes than this is played only where counting leaves a doubt.
+const mostDaemonNodes = 24
+
+// wanted is the effects that the play asks about.
+func (p *play) wanted() effects {
+	if p.outageOnly {
+		return outage
+	}
+	return pending | rejected | blocked
+}
+
+func (p *play) possible(w *control.World, wanted effects) (possible, certain effects) {
+	if !p.outageOnly {
+		return p.bounds(w, wanted)
+	}
+	if p.separated(w) {
+		return 0, 0
+	}
+	return outage, 0
+}
+
+// attempt counts, and then searches for what is left in doubt.
+func (p *play) attempt(narrow bool) *result {
+	w := p.world(nil, false)
+	possible, certain := p.possible(w, p.wanted())
+	if possible == 0 {
+		return &result{proven: true, guesses: w.Unmodelled()}
+	}
+	if narrow && p.Workload.Manager == control.DaemonSet && p.Workload.Most() > mostDaemonNodes && possible == pending {
+		p.daemonNodes = w.DoubtfulNodes(w.Focus, control.Trial{Load: p.loadOn(target{})})
+		w = p.world(nil, false)
+	}
+	g := goal{can: possible, avoid: possible &^ certain, survey: true}
+	if p.Scenario == report.Deploy && possible == pending|rejected {
+		g.avoid |= incomplete
+	}
+	s := p.newSearch(w, g)
+	return &result{search: s, proven: s.run(), guesses: w.Unmodelled()}
+}
+
+// answer turns a result into outcomes.
+func (p *play) answer(r *result) Answer {
+	answer := Answer{Exhaustive: r.proven, Guesses: r.guesses, Cast: p.cast}
+	if r.search == nil {
+		return answer
+	}
+	answer.Orders, answer.NeverRuns = r.histories, !r.started && r.histories > 0
+	scored := p.underScoring(r)
+	if scored != nil && !scored.proven {
+		answer.Exhaustive = false
+	}
+	for _, effect := range reported {
+		if r.seen&r.can&effect.bit == 0 {
+			continue
+		}
+		outcome := Outcome{Effect: effect.name, When: report.Sometimes, Witness: r.witnesses[effect.bit], Fixed: p.fixed()}
+		if r.always(effect.bit) {
+			outcome.When, outcome.Likely, outcome.Starves = report.Always, true, r.always(starved)
+		}
+		if scored != nil {
+			scored.strengthen(&outcome, effect.bit)
+		}
+		if p.Scenario == report.Upgrade {
+			outcome.Target = stoppedAt(outcome.Witness, effect.name)
+		}
+		outcome.Targets = p.targetNames(outcome.Target, r.hit[effect.bit])
+		p.offerRetry(&outcome, effect.bit)
+		answer.Outcomes = append(answer.Outcomes, outcome)
+	}
+	return answer
+}
+
+// targetNames lists the targets among the nodes, the witness's first.
+func (p *play) targetNames(first string, nodes cluster.NodeSet) []string {
+	var names []string
+	for _, t := range p.targets {
+		if nodes.Exists() && t.nodes.Within(nodes) {
+			names = append(names, t.name)
+		}
+	}
+	if len(p.targets) == 0 && nodes.Exists() {
+		names = p.view.Names(nodes.Clone().Keep(p.view.Registered()))
+	}
+	if first == "" {
+		return names
+	}
+	return append([]string{first}, slices.DeleteFunc(names, func(name string) bool { return name == first })...)
+}
+
+// A retry with fewer facts gets this share of the budget.
+const retryShare = 4
+
+func (p *play) offerRetry(outcome *Outcome, bit effects) {
+	again := *p
+	if outcome.Fixed && outcome.Target != "" && p.Scenario != report.Upgrade {
+		question := p.Question
+		question.Targets = []string{outcome.Target}
+		again = *p.on(p.targetsOf(question)[0])
+	}
+	again.budget, again.everyone = p.budget/retryShare, true
+	always := outcome.When == report.Always
+	outcome.Facts = func() []fact.Fact {
+		recorder := fact.Recorder()
+		again.world(recorder, false)
+		return recorder.Seen()
+	}
+	outcome.Recurs = func(facts *fact.Set) bool {
+		w := again.world(facts, false)
+		possible, certain := again.possible(w, bit)
+		if possible == 0 {
+			return false
+		}
+		g := goal{can: bit}
+		if always {
+			g.avoid, g.refute = bit&^certain, true
+		}
+		s := again.newSearch(w, g)
+		s.run()
+		return s.seen&bit != 0 && s.avoided&g.avoid == 0
+	}
+}

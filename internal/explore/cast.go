@@ -1,0 +1,211 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/report"
+)
+
+// cast is a set of workloads that remembers their order.
+type cast struct {
+	list []*control.Workload
+	has  map[*control.Workload]bool
+}
+
+func castOf(workloads []*control.Workload) *cast {
+	c := &cast{}
+	for _, w := range workloads {
+		c.add(w)
+	}
+	return c
+}
+
+func (c *cast) add(w *control.Workload) {
+	if w == nil || c.has[w] {
+		return
+	}
+	if c.has == nil {
+		c.has = map[*control.Workload]bool{}
+	}
+	c.list, c.has[w] = append(c.list, w), true
+}
+
+func byName(a, b *control.Workload) int { return cluster.CompareRefs(a.Ref, b.Ref) }
+
+func (c *cast) sorted() []*control.Workload { return slices.SortedFunc(slices.Values(c.list), byName) }
+
+func union[T comparable](list, more []T) []T {
+	for _, value := range more {
+		if !slices.Contains(list, value) {
+			list = append(slices.Clip(list), value)
+		}
+	}
+	return list
+}
+
+// A play with more workloads than this, or with more pods beside those of the
+// one being judged, would not get through even one sampled history quickly.
+const (
+	mostActors    = 120
+	mostOtherPods = 600
+)
+
+func tooLarge(workloads []*control.Workload) bool {
+	pods := 0
+	for _, w := range workloads[1:] {
+		pods += w.Most()
+	}
+	return len(workloads) > mostActors || pods > mostOtherPods
+}
+
+// recast makes the play's cast these workloads and all that bear on them and
+// may move. It reports false, and changes nothing, if they are too many.
+func (p *play) recast(seeds []*control.Workload) bool {
+	c := castOf(seeds)
+	for i := 0; i < len(c.list); i++ {
+		if len(c.list) > mostActors {
+			return false
+		}
+		w := c.list[i]
+		for _, r := range p.relationsOf(w) {
+			if r.kind == sharesClaim || p.moves(r.other) && (r.kind != sharesBudget || p.evicts()) {
+				c.add(r.other)
+			}
+		}
+		for _, other := range p.quotaRivals(w, i == 0) {
+			c.add(other)
+		}
+	}
+	if tooLarge(c.list) {
+		return false
+	}
+	slices.SortFunc(c.list[1:], byName)
+	p.cast = c.list
+	return true
+}
+
+func (p *play) evicts() bool { return p.Scenario == report.Drain || p.Scenario == report.Upgrade }
+
+// moves reports whether some pod of a workload may come or go in this play.
+func (p *play) moves(w *control.Workload) bool {
+	if w.Deploying() && !w.Dormant {
+		return true
+	}
+	return w.Manager != control.DaemonSet && p.displaces() && slices.ContainsFunc(w.Running, func(pod *cluster.Pod) bool {
+		return pod.Node() != cluster.NoNode && p.targeted.Has(pod.Node()) && !pod.Mirror()
+	})
+}
+
+// quotaRivals lists the workloads that may take the quota which w needs.
+func (p *play) quotaRivals(w *control.Workload, isFocus bool) []*control.Workload {
+	rivals := []*control.Workload{w}
+	for _, other := range p.deploying {
+		if other != w && other.Namespace == w.Namespace {
+			rivals = append(rivals, other)
+		}
+	}
+	if len(rivals) == 1 || !isFocus && slices.ContainsFunc(rivals, func(r *control.Workload) bool { return r == p.Workload }) ||
+		!p.Catalog.QuotaBinds(w.Namespace, rivals) {
+		return nil
+	}
+	return rivals
+}
+
+// outsiders lists the workloads outside the cast that look for nodes in this
+// play, or false if they are too many to play.
+func (p *play) outsiders() ([]*control.Workload, bool) {
+	found := castOf(p.cast)
+	for _, w := range p.deploying {
+		found.add(w)
+	}
+	if p.displaces() {
+		for n := range p.targeted.All() {
+			for _, pod := range p.view.Nodes[n].Pods {
+				if pod.Displaced() {
+					found.add(p.Catalog.Of(pod))
+				}
+			}
+			if len(found.list) > mostActors {
+				return nil, false
+			}
+		}
+	}
+	return found.list[len(p.cast):], true
+}
+
+// victims lists the workloads outside the cast that a stuck pod might preempt.
+func (p *play) victims(outranked []*cluster.Pod) []*control.Workload {
+	found := castOf(p.cast)
+	for _, pod := range outranked {
+		if !pod.Mirror() {
+			found.add(p.Catalog.Of(pod))
+		}
+	}
+	for _, w := range p.cast {
+		for _, r := range p.relationsOf(w) {
+			if r.kind == byRule && p.Catalog.Priority(r.other) < p.Catalog.Priority(w) {
+				found.add(r.other)
+			}
+		}
+	}
+	return found.list[len(p.cast):]
+}
+
+// menaces lists the workloads outside the cast that may lack room and then preempt one of its pods.
+func (p *play) menaces() []*control.Workload {
+	var menaces []*control.Workload
+	for _, threat := range p.threatsIn(p) {
+		if slices.Contains(p.cast, threat) || !p.moves(threat) {
+			continue
+		}
+		if slices.ContainsFunc(p.cast, func(w *control.Workload) bool {
+			return p.Catalog.Priority(w) < p.Catalog.Priority(threat) && p.Catalog.Eligible(threat.Latest().Revision).Meets(p.whereabouts(w))
+		}) {
+			if menaces = append(menaces, threat); len(menaces) > mostActors {
+				break
+			}
+		}
+	}
+	return menaces
+}
+
+// whereabouts returns a new set of the nodes on which a workload has or may get pods.
+func (p *play) whereabouts(w *control.Workload) cluster.NodeSet {
+	nodes := p.Catalog.Eligible(w.Latest().Revision)
+	for _, pod := range w.Running {
+		if pod.Node() != cluster.NoNode {
+			nodes.Add(pod.Node())
+		}
+	}
+	return nodes
+}
+
+// threatsIn lists the workloads that outrank some pod and cannot be shown to find room in a scenario.
+func (e *Explorer) threatsIn(like *play) []*control.Workload {
+	scenario := like.Scenario
+	if !like.displaces() {
+		scenario = report.Deploy
+	}
+	return e.threats.Get(scenario, func() []*control.Workload {
+		candidates, lowest := castOf(e.deploying), e.view.LowestPriority()
+		for _, w := range e.deploying {
+			lowest = min(lowest, e.Catalog.Priority(w))
+		}
+		if scenario != report.Deploy {
+			for _, pod := range e.view.MovableAbove(lowest) {
+				candidates.add(e.Catalog.Of(pod))
+			}
+		}
+		return slices.DeleteFunc(candidates.sorted(), func(w *control.Workload) bool {
+			if e.Catalog.Priority(w) <= lowest {
+				return true
+			}
+			question := Question{Workload: w, Scenario: scenario}
+			alone := e.newPlay(like.ctx, question, e.targetsOf(question))
+			world := alone.world(nil, false)
+			return !e.Unreduced && alone.inEveryTrial(world, world.SureOfRoom)
+		})
+	})
+}

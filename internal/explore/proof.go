@@ -1,0 +1,76 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/internal/schedule"
+	"github.com/berth/berth/report"
+)
+
+// bounds settles what it can by counting, on a world that has not been started.
+// It returns the effects that are not ruled out, and those that every history has.
+func (p *play) bounds(w *control.World, wanted effects) (possible, certain effects) {
+	possible = wanted
+	if !p.evicts() {
+		possible &^= blocked
+	}
+	if p.Unreduced {
+		return possible, 0
+	}
+	runs := func(a *control.Actor) bool {
+		return p.inEveryTrial(w, func(trial control.Trial) bool { return w.SureToRun(a, trial) })
+	}
+	admitted, placed := w.SureOfAdmission(w.Focus), possible&(pending|blocked) != 0 && runs(w.Focus)
+	// A claim that is refused leaves its pod pending.
+	if admitted || !w.Focus.UsesClaims() {
+		if admitted {
+			possible &^= rejected
+		}
+		if placed {
+			possible &^= pending
+		}
+	}
+	if possible&blocked == 0 {
+		return possible, 0
+	}
+	switch w.Evictions() {
+	case control.Free:
+		possible &^= blocked
+	case control.FreeIfReplaced:
+		if admitted && placed && !slices.ContainsFunc(w.Actors[1:], func(a *control.Actor) bool { return !w.SureOfAdmission(a) || !runs(a) }) {
+			possible &^= blocked
+		}
+	case control.Refused:
+		if len(p.targets) == 0 && p.Scenario == report.Drain && !p.fixed() {
+			certain = blocked
+		}
+	}
+	return possible, certain
+}
+
+// inEveryTrial reports whether something holds under each state of the nodes that the scenario can bring.
+func (p *play) inEveryTrial(w *control.World, holds func(control.Trial) bool) bool {
+	under := func(status schedule.Status, trial control.Trial) bool {
+		defer w.Rollback(w.Mark())
+		w.SetStatus(status)
+		return holds(trial)
+	}
+	trial := control.Trial{Again: p.Scenario != report.Deploy}
+	if len(p.targets) == 0 {
+		if trial.Load = p.loadOn(target{}); p.targeted.Exists() {
+			trial.Lost = p.atOnce()
+		}
+		// New nodes lack what tied a pod to the old ones, so the end of a replacement is a trial of its own.
+		return holds(trial) && (p.Scenario != report.Upgrade || !p.replaces() || under(schedule.Status{Absent: p.targeted}, trial))
+	}
+	return !slices.ContainsFunc(p.targets, func(t target) bool {
+		status := w.Status()
+		if trial.Load = p.loadOn(t); p.Scenario == report.Drain {
+			status.Cordoned = t.nodes
+		} else {
+			status.Dead = t.nodes
+		}
+		return !under(status, trial)
+	})
+}

@@ -1,0 +1,80 @@
+package explore
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/control"
+)
+
+// mostSamples is how many single histories are followed where the search ran out of budget.
+const mostSamples = 32
+
+// The first samples may take this many times the budget, so that even a very
+// large workload gets one history of each kind.
+const sampleOverrun = 20
+
+// strategy picks one of a pod's feasible nodes.
+type strategy func(s *search, nodes []cluster.NodeID) cluster.NodeID
+
+// strategies are tried in turn: pods kept apart, packed onto few nodes, onto
+// the first nodes (which starves the last zone), and at random.
+var strategies = []strategy{
+	func(s *search, nodes []cluster.NodeID) cluster.NodeID {
+		start := s.random.IntN(len(nodes))
+		if i := slices.IndexFunc(nodes[start:], func(n cluster.NodeID) bool { return len(s.w.PodsOn(n)) == 0 }); i >= 0 {
+			return nodes[start+i]
+		}
+		return slices.MinFunc(nodes, s.byPods)
+	},
+	func(s *search, nodes []cluster.NodeID) cluster.NodeID { return slices.MaxFunc(nodes, s.byPods) },
+	func(_ *search, nodes []cluster.NodeID) cluster.NodeID { return nodes[0] },
+	func(s *search, nodes []cluster.NodeID) cluster.NodeID { return nodes[s.random.IntN(len(nodes))] },
+}
+
+func (s *search) byPods(a, b cluster.NodeID) int {
+	return cmp.Compare(len(s.w.PodsOn(a)), len(s.w.PodsOn(b)))
+}
+
+// sample follows single histories. The seeds are fixed, so the report is the same in every run.
+func (s *search) sample() {
+	start := s.work
+	for i := 0; i < mostSamples && !s.decided() && s.ctx.Err() == nil; i++ {
+		if s.limit = start + s.budget/2; i < len(strategies) {
+			s.limit = start + max(s.budget, DefaultBudget)*sampleOverrun
+		}
+		if s.cut = s.work > s.limit; s.cut {
+			break
+		}
+		s.random = rand.New(rand.NewPCG(uint64(i), 0))
+		pick := strategies[min(i%(2*len(strategies)), len(strategies)-1)]
+		var nodes []cluster.NodeID
+		s.pass(control.Policy{
+			Prompt: i < 2*len(strategies),
+			Pick:   func(pending []*control.Pod) { s.order(pending, i%2 == 0) },
+			Nodes: func(p *control.Pod, feasible cluster.NodeSet) []cluster.NodeID {
+				if s.observe(p, feasible); feasible.Empty() {
+					return nil
+				}
+				if s.w.Scored {
+					feasible = s.w.Best(p.Template, feasible)
+				}
+				nodes = feasible.AppendTo(nodes[:0])
+				s.work += len(nodes) / 256
+				return []cluster.NodeID{pick(s, nodes)}
+			},
+		})
+	}
+	s.cut = true
+}
+
+// order shuffles the pending pods. With focusLast, all others get their pick first.
+func (s *search) order(pending []*control.Pod, focusLast bool) {
+	s.random.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
+	if focusLast {
+		rank := map[bool]int{true: 1}
+		slices.SortStableFunc(pending, func(a, b *control.Pod) int { return rank[a.Actor == s.w.Focus] - rank[b.Actor == s.w.Focus] })
+	}
+}
