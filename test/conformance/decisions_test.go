@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/fixture"
+	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/test/controlplane"
 )
@@ -38,7 +39,10 @@ func TestDecisions(t *testing.T) {
 			mu.Lock()
 			recordings = append(recordings, r)
 			mu.Unlock()
-			for _, d := range r.compare(t, rule{}) {
+			for i, d := range r.compare(rule{}) {
+				if i == 3 {
+					t.Fatal("and more")
+				}
 				dir := newReproduction(t)
 				dir.writeObjects(t, "cluster.yaml", d.cluster...)
 				dir.writeObjects(t, "pod.yaml", d.pod)
@@ -59,22 +63,21 @@ type disagreement struct {
 }
 
 // compare asks berth for each decision, with one rule hidden from it.
-func (r recording) compare(t *testing.T, hidden rule) []disagreement {
-	cluster := make([]runtime.Object, len(r.cluster))
-	for i, object := range r.cluster {
-		cluster[i] = hidden.hideInCluster(object)
+func (r recording) compare(hidden rule) []disagreement {
+	objects := make([]*manifest.Object, len(r.objects))
+	for i, object := range r.objects {
+		objects[i] = hidden.hideInObject(object)
 	}
-	model := load(t, cluster, r.minor)
+	model := engine.Load(inventory.Cluster{Objects: objects, Minor: r.minor})
+	cluster := slices.Clip(r.cluster)
 	var found []disagreement
 	for _, d := range r.decisions {
 		if message := d.differenceFrom(model.Rank(hidden.hideInPod(d.pod))); message != "" {
-			found = append(found, disagreement{slices.Clone(cluster), d.pod, message})
+			found = append(found, disagreement{cluster, d.pod, message})
 		}
-		if d.picked != "" {
-			placed := d.pod.DeepCopy()
-			placed.Spec.NodeName = d.picked
-			cluster = append(cluster, hidden.hideInCluster(placed))
-			model.Put(read(t, cluster[len(cluster)-1:], manifest.Cluster)[0])
+		if d.placed != nil {
+			cluster = append(cluster, d.placed.Value)
+			model.Put(hidden.hideInObject(d.placed))
 		}
 	}
 	return found
@@ -103,7 +106,7 @@ func judgeTheTest(t *testing.T, recordings []recording) {
 	var decisions, choices, disagreements int
 	for _, r := range recordings {
 		decisions += len(r.decisions)
-		disagreements += len(r.compare(t, rule{}))
+		disagreements += len(r.compare(rule{}))
 		for _, d := range r.decisions {
 			if d.picked != "" && len(d.feasible) > 1 {
 				choices++
@@ -121,7 +124,7 @@ func judgeTheTest(t *testing.T, recordings []recording) {
 		caught := -disagreements
 		for _, r := range recordings {
 			count.add(rule, r)
-			caught += len(r.compare(t, rule))
+			caught += len(r.compare(rule))
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", rule.name, count.present, count.passed, count.refused, caught)
 		if least := decisions / 400; count.passed < least || rule.refusal != nil && count.refused < least {
@@ -141,7 +144,7 @@ func judgeTheTest(t *testing.T, recordings []recording) {
 type tally struct{ present, passed, refused int }
 
 func (c *tally) add(rule rule, r recording) {
-	inCluster := slices.ContainsFunc(r.cluster, rule.showsInCluster)
+	inCluster := slices.ContainsFunc(r.objects, rule.showsIn)
 	for _, d := range r.decisions {
 		if !rule.bearsOn(d.pod, inCluster) {
 			continue

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth/berth/internal/manifest"
 )
 
 // rule is one thing that the scheduler heeds, defined by the edit that hides
@@ -33,16 +35,16 @@ func (r rule) hideInPod(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-func (r rule) hideInCluster(object runtime.Object) runtime.Object {
+func (r rule) hideInObject(object *manifest.Object) *manifest.Object {
 	if r.cluster != nil {
-		object = object.DeepCopyObject()
-		r.cluster(object)
+		object = &manifest.Object{Ref: object.Ref, Value: object.Value.DeepCopyObject()}
+		r.cluster(object.Value)
 	}
 	return object
 }
 
-func (r rule) showsInCluster(object runtime.Object) bool {
-	return r.cluster != nil && !equality.Semantic.DeepEqual(object, r.hideInCluster(object))
+func (r rule) showsIn(object *manifest.Object) bool {
+	return r.cluster != nil && !equality.Semantic.DeepEqual(object.Value, r.hideInObject(object).Value)
 }
 
 func (r rule) bearsOn(pod *corev1.Pod, inCluster bool) bool {

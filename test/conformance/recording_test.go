@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/fixture"
+	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/test/controlplane"
 )
 
@@ -21,6 +22,8 @@ type recording struct {
 	// cluster and the decisions' pods are as the API server admitted them.
 	cluster   []runtime.Object
 	decisions []decision
+	// objects is the cluster as berth reads it.
+	objects []*manifest.Object
 }
 
 type decision struct {
@@ -30,6 +33,7 @@ type decision struct {
 	refusals string
 	// picked is the node on which the pod stays for the decisions that follow.
 	picked string
+	placed *manifest.Object
 }
 
 // witness notes each pod's feasible nodes. It lets arrivals through and refuses probes.
@@ -72,6 +76,7 @@ func record(t *testing.T, cp *controlplane.ControlPlane, made fixture.Decisions)
 		pod, ok := object.(*corev1.Pod)
 		return ok && pod.Spec.NodeName == ""
 	})}
+	r.objects = read(t, r.cluster, manifest.Cluster)
 
 	seen := &witness{}
 	scheduler := cp.StartScheduler(t, controlplane.SchedulerOptions{Extender: controlplane.ServeExtender(t, seen)})
@@ -81,6 +86,9 @@ func record(t *testing.T, cp *controlplane.ControlPlane, made fixture.Decisions)
 			now, err := cp.Client.CoreV1().Pods(pod.Namespace).Get(t.Context(), pod.Name, metav1.GetOptions{})
 			must(t, err)
 			d, done := seen.decided(pod, now)
+			if d.picked != "" {
+				d.placed = read(t, []runtime.Object{now}, manifest.Cluster)[0]
+			}
 			if done {
 				r.decisions = append(r.decisions, d)
 			}

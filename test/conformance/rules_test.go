@@ -139,7 +139,11 @@ var volumeRules = []rule{
 	{name: "inline disks", refusal: regexp.MustCompile(`no available disk`), pod: withoutVolumes(func(v corev1.Volume) bool {
 		return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil
 	})},
-	{name: "in-tree migration", refusal: noSlot, concerns: fixture.InTreeClaim.MountedBy, cluster: in(func(n *storagev1.CSINode) { n.Annotations = nil })},
+	{name: "in-tree migration", refusal: noSlot, concerns: fixture.InTreeClaim.MountedBy, cluster: in(func(v *corev1.PersistentVolume) {
+		if v.Spec.AWSElasticBlockStore != nil {
+			v.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{NFS: &corev1.NFSVolumeSource{}}
+		}
+	})},
 	{name: "attach limits", refusal: noSlot, concerns: hasVolumes, cluster: in(func(n *storagev1.CSINode) {
 		for i := range n.Spec.Drivers {
 			n.Spec.Drivers[i].Allocatable = nil
