@@ -117,6 +117,19 @@ func (e *entry) key() string {
 	return strings.Join(parts, "\x00")
 }
 
+// mistake is equal for the findings that one mistake gives in several
+// scenarios, and empty where that cannot be told.
+func (e *entry) mistake() string {
+	if e.finding == nil || len(e.causes) == 0 || e.isShared() {
+		return ""
+	}
+	parts := append([]string{e.workload, fmt.Sprint(e.causes)}, e.clusters...)
+	for _, fix := range e.finding.Fixes {
+		parts = append(parts, fix.Summary)
+	}
+	return strings.Join(parts, "\x00")
+}
+
 func (e *entry) isShared() bool { return len(e.sharers) > 1 }
 
 // shown reports whether the entry is told in full, and not only counted.

@@ -125,7 +125,7 @@ func (a atlas) picture(f *report.Finding) [][]cell {
 	}
 	zones, homeless := a.endState(f)
 	if len(homeless) == len(f.Placement) && !slices.ContainsFunc(zones, func(z *zoneView) bool { return z.interest() > 0 }) {
-		return [][]cell{pendingRow(homeless)} // a map of empty nodes says nothing
+		return nil // a map of empty nodes adds nothing to the headline
 	}
 	drawn := mostInteresting(zones, mostZones, (*zoneView).interest)
 	cells := make([][]cell, len(drawn))

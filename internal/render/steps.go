@@ -41,7 +41,7 @@ func describe(s report.Step) string {
 		return s.Node + " is back"
 	case report.Lose:
 		if s.Node == "" {
-			return "zone " + s.Zone + " is lost"
+			return "all of " + s.Zone + " is lost"
 		}
 		return s.Node + " is lost"
 	case report.Join:
@@ -102,5 +102,8 @@ func story(f *report.Finding, verbose bool) []string {
 }
 
 func telling(s report.Step) bool {
+	if s.Action == report.Provision {
+		return s.Volume != "" || len(s.Topology) > 0
+	}
 	return s.Action != report.Create && s.Action != report.Ready && s.Action != report.Gone
 }

@@ -33,15 +33,23 @@ func newTextWriter(out *bufio.Writer, r *report.Report, opts Options) *textWrite
 
 func writeText(out *bufio.Writer, r *report.Report, opts Options) {
 	w := newTextWriter(out, r, opts)
-	all := entries(r)
-	for _, e := range all {
-		if e.shown(opts) {
-			w.headline(e)
-			w.body(e)
-		}
-	}
 	for _, e := range r.Explanations {
 		w.explanation(e)
+	}
+	all := entries(r)
+	told := map[string]report.Scenario{}
+	for _, e := range all {
+		if !e.shown(opts) {
+			continue
+		}
+		w.headline(e)
+		mistake := e.mistake()
+		if scenario, again := told[mistake]; again && mistake != "" && !opts.Verbose {
+			w.line(span{dim, indent + "the same cause as in " + string(scenario) + ", above"})
+			continue
+		}
+		told[mistake] = e.scenario
+		w.body(e)
 	}
 	w.stranded(r.Stranded)
 	s := summarize(r, all)
@@ -85,8 +93,12 @@ func (w *textWriter) body(e *entry) {
 
 func causeRows(e *entry) [][]cell {
 	var rows [][]cell
-	for _, c := range e.causes {
-		rows = append(rows, []cell{styled(cyan, place(c)), styled(bold, clip(quote(c), mostQuoted)), styled(normal, c.Message)})
+	for i, c := range e.causes {
+		row := []cell{styled(cyan, place(c)), styled(bold, clip(quote(c), mostQuoted)), styled(normal, c.Message)}
+		if i > 0 && place(c) == place(e.causes[i-1]) && quote(c) == quote(e.causes[i-1]) {
+			row[0], row[1] = nil, nil
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
@@ -96,15 +108,7 @@ func (w *textWriter) history(e *entry) {
 		w.labelled(indent, span{dim, "shown"}, []string{"on " + e.clusters[0]})
 	}
 	if targets := e.finding.Targets; len(targets) > 1 {
-		label := "nodes"
-		if e.scenario == report.ZoneLoss {
-			label = "zones"
-		}
-		limit := mostListed
-		if w.opts.Verbose {
-			limit = len(targets)
-		}
-		w.labelled(indent, span{dim, label}, []string{list(targets, limit)})
+		w.labelled(indent, span{dim, "any of"}, []string{w.names(targets)})
 	}
 	w.labelled(indent, span{dim, "steps"}, story(e.finding, w.opts.Verbose))
 }
@@ -127,6 +131,14 @@ func (w *textWriter) fixes(fixes []report.Fix) {
 			w.line(span{normal, indent + "     "}, span{dim, note})
 		}
 	}
+}
+
+// names lists the first few on one line, or all with -v.
+func (w *textWriter) names(names []string) string {
+	if w.opts.Verbose {
+		return list(names, len(names))
+	}
+	return list(names, mostListed)
 }
 
 // bounded cuts a list short, unless -v is given.

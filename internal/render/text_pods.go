@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/berth/berth/report"
 )
@@ -12,23 +13,23 @@ func (w *textWriter) explanation(e report.Explanation) {
 	w.line(span{bold, explanationHeadline(e)})
 	var rows [][]cell
 	for _, group := range e.Groups {
-		label := cell{{cyan, count(len(group.Nodes), "node")}}
-		limit := 2
-		if w.opts.Verbose {
-			limit = len(group.Nodes)
+		label := styled(cyan, count(len(group.Nodes), "node"))
+		if len(group.Nodes) == 1 {
+			label = styled(cyan, group.Nodes[0])
 		}
 		for _, reason := range group.Reasons {
 			rows = append(rows, []cell{label, styled(normal, reason)})
 			label = nil
 		}
-		rows = append(rows, []cell{label, styled(dim, list(group.Nodes, limit))})
+		if len(group.Nodes) > 1 {
+			rows = append(rows, []cell{label, styled(dim, "("+w.names(group.Nodes)+")")})
+		}
 	}
 	w.table(indent, rows)
 	w.paragraph()
 	if miss := e.NearestMiss; miss != nil {
-		w.labelled(indent, span{bold, "nearest miss"}, append([]string{list(miss.Nodes, 2)}, miss.Reasons...))
+		w.labelled(indent, span{bold, "nearest miss"}, []string{list(miss.Nodes, 2) + ": " + strings.Join(miss.Reasons, "; ")})
 	}
-	w.paragraph()
 	w.labelled(indent, span{boldGreen, "to free it"}, e.Remedies)
 }
 

@@ -67,3 +67,33 @@ func TestClosingSummary(t *testing.T) {
 		})
 	}
 }
+
+func TestQuote(t *testing.T) {
+	const tolerations = "spec.template.spec.tolerations"
+	for _, tt := range []struct{ name, field, text, want string }{
+		{"a written field", tolerations, "tolerations:", "tolerations:"},
+		{"a field that is not written", tolerations, "spec:", "(no tolerations)"},
+		{"an item", tolerations + "[0]", "- key: gpu", "key: gpu"},
+		{"an item that opens with a key", "spec.volumeClaimTemplates[0]", "- metadata:", "volumeClaimTemplates[0]"},
+		{"a key with dots", "spec.nodeSelector[kubernetes.io/os]", "nodeSelector:", "nodeSelector:"},
+		{"an object from no file", tolerations, "", "tolerations"},
+	} {
+		if got := quote(report.Cause{Field: tt.field, Text: tt.text}); got != tt.want {
+			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestOneCauseIsToldOnce(t *testing.T) {
+	r := sample(t)
+	again := r.Results[2]
+	again.Scenario = report.Restart
+	r.Results = append(r.Results, again)
+	const cause, brief = "type: RollingUpdate", "(restart, on prod; likely, not certain)\n  the same cause as in rollout, above\n"
+	if got := rendered(t, Text, r, Options{}); strings.Count(got, cause) != 1 || !strings.Contains(got, brief) {
+		t.Error(got)
+	}
+	if got := rendered(t, Text, r, Options{Verbose: true}); strings.Count(got, cause) != 2 {
+		t.Errorf("with -v:\n%s", got)
+	}
+}

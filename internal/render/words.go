@@ -2,6 +2,8 @@ package render
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -109,8 +111,19 @@ func place(c report.Cause) string {
 	}
 }
 
+var listItem = regexp.MustCompile(`^\w+\[\d+\]$`)
+
 // quote gives the user's own line, or the end of the field's path where there is none.
 func quote(c report.Cause) string {
+	if key, onlyOpens := strings.CutSuffix(strings.TrimPrefix(c.Text, "- "), ":"); onlyOpens {
+		keys := strings.Split(c.Field, ".")
+		switch last := keys[len(keys)-1]; {
+		case listItem.MatchString(last):
+			return last // the item's first line, such as "metadata:", would say nothing
+		case last != key && !strings.HasSuffix(last, "]") && slices.Contains(keys, key):
+			return "(no " + last + ")" // the line is that of a parent
+		}
+	}
 	if c.Text != "" {
 		return strings.TrimPrefix(c.Text, "- ")
 	}
