@@ -48,6 +48,8 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# Two or more get a disruption budget. It blocks the drain of a cluster's only
+# node, so set 1 there.
 replicas: 2
 
 # /validate holds the whole cluster in memory: raise this for a large one.

@@ -66,12 +66,16 @@ spec: {volumeName: %q, accessModes: [ReadWriteOnce], resources: {requests: {stor
 `, name, volume)
 }
 
+func bound(claim string, mode locality.Mode, owner string, spec ...string) string {
+	return pvc(claim, "pv-"+claim) + pv("pv-"+claim, mode, owner, append(spec, "claimRef: {namespace: default, name: "+claim+"}")...)
+}
+
 func durable(claim, owner string, spec ...string) string {
-	return pvc(claim, "pv-"+claim) + pv("pv-"+claim, locality.Durability, owner, spec...)
+	return bound(claim, locality.Durability, owner, spec...)
 }
 
 func available(claim, owner string) string {
-	return pvc(claim, "pv-"+claim) + pv("pv-"+claim, locality.Availability, owner)
+	return bound(claim, locality.Availability, owner)
 }
 
 // pod takes its claims with commas between, and further fields of the spec.

@@ -71,14 +71,15 @@ func occasion(scenario report.Scenario, when report.When) string {
 func because(causes []report.Cause, workload string) string {
 	var facts []string
 	for _, c := range causes {
-		var words []string
+		// The user has the workload's own fields at hand; of another object, the name is enough.
+		where := strings.TrimPrefix(c.Field, "spec.template.spec.")
 		if c.Object != workload {
-			words = append(words, spoken(c.Object))
+			where = spoken(c.Object)
 		}
-		if c.Field != "" {
-			words = append(words, strings.TrimPrefix(c.Field, "spec.template.spec."))
+		if where != "" {
+			c.Message += " (" + where + ")"
 		}
-		facts = append(facts, strings.Join(append(words, c.Message), " "))
+		facts = append(facts, c.Message)
 	}
 	if len(facts) == 0 {
 		return ""

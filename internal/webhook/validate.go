@@ -168,7 +168,7 @@ func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Rep
 	request.Apply = []*manifest.Object{o}
 	model := s.model.current()
 	if s.Shape != nil {
-		model = engine.Load(s.Shape(request.Apply))
+		model = engine.Load(s.Shape(request.Apply), s.Drivers...)
 	}
 	r, err := model.Check(ctx, request)
 	// What Karpenter launches depends on the pod, and the model's pools were made without this one.

@@ -89,6 +89,21 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+func TestBothHooksKnowAConfiguredDriver(t *testing.T) {
+	const conflict = "durability volumes have no common storage node"
+	o := options(strings.ReplaceAll(twoNodes+durable("x", "a")+durable("z", "b"), "driver: localdisk.csi.acstor.io", "driver: disk.example.com"))
+	o.Drivers[0].Name = "disk.example.com"
+	s := newServer(o)
+	s.fill()
+	web := deployment(1, "volumes: [{name: x, persistentVolumeClaim: {claimName: x}}, {name: z, persistentVolumeClaim: {claimName: z}}]")
+	for hook, object := range map[Hook]string{MutatePod: pod("x,z"), Validate: web} {
+		response := s.ask(t, hook, create(object))
+		if said := response.Result.Message + strings.Join(response.Warnings, ""); !strings.Contains(said, conflict) {
+			t.Errorf("/%s said %q", hook, said)
+		}
+	}
+}
+
 func TestModelFollowsTheStoreWithoutARebuild(t *testing.T) {
 	s := serverOf(twoNodes)
 	s.Check.Scenarios = []engine.Selection{{Scenario: report.Deploy}}
@@ -187,7 +202,7 @@ func TestRemarks(t *testing.T) {
 	}}
 	want := []string{
 		"StatefulSet default/db: blocked (drain)",
-		"no node: nodeSelector allows 1 node; Node a is cordoned",
+		"no node: allows 1 node (nodeSelector); is cordoned (Node a)",
 		"all pods are lost (node-loss, sometimes)",
 	}
 	if diff := cmp.Diff(want, brief(remarksOf(r, web))); diff != "" {
