@@ -90,12 +90,14 @@ func TestWhatChanges(t *testing.T) {
 		{"no node suits", web(2, `nodeSelector: {node-role.kubernetes.io/infra: ""}`), "ha", ordinary, "x2 selector", "no node of ha"},
 
 		{"autoscaled within the nodes", web(1) + autoscaler(3), "compact", adapt.Options{MaxReplicas: 1}, "x1 apart unavailable=1 budget=1", ""},
-		{"autoscaled beyond them", web(3) + autoscaler(9), "two-node", component, "x3 selector tolerations budget=1", "got no anti-affinity"},
+		{"autoscaled beyond them", web(3) + autoscaler(9), "two-node", component, "x3 selector tolerations honor budget=1", ""},
+		{"autoscaled on one node", web(3) + autoscaler(9), "no-zones", component, "x3 selector tolerations", "got no anti-affinity"},
 		{"autoscaled by KEDA, against its own rule", web(3, apart) + keda, "two-node", ordinary, "x3 apart unavailable=1", "only 2 of its 100 pods fit"},
 
 		{"a budget that suits is kept", web(3) + budget("minAvailable: 2"), "compact", ordinary, "x3 apart unavailable=1 keep=2", ""},
 		{"a budget follows the replicas", web(3, apart) + budget("minAvailable: 2"), "two-node", ordinary, "x2 apart unavailable=1 budget=1", ""},
 		{"a budget on one node", web(3) + budget("maxUnavailable: 1"), "single-node", ordinary, "x3 budget=100%", ""},
+		{"a budget that a spread would hold up", web(4, hostSpread) + budget("minAvailable: 3"), "two-node", ordinary, "x4 honor keep=3", ""},
 		{"a budget of several workloads", web(1) + canary + budget("minAvailable: 2"), "compact", ordinary, "x1 keep=2", "selects other pods too"},
 
 		{"minDomains beside a pin", workload("StatefulSet", 3, twoZones, zoneSpread), "three-zones", ordinary, "x3", ""},

@@ -2,6 +2,7 @@ package adapt
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,9 @@ func (f *fitting) fitBudget() error {
 	}
 	selecting := f.survey.Budgets(f.Workload)
 	others := slices.DeleteFunc(slices.Clone(selecting), isEarlierCopy)
+	if len(others) > 0 {
+		f.letSpreadDrain()
+	}
 	for _, o := range others {
 		if err := f.loosen(o); err != nil {
 			return err
@@ -54,8 +58,35 @@ func (f *fitting) budgetCannotBlock() bool {
 	if f.isApart() {
 		return f.most <= tightest(f.survey.Limits(f.Workload, f.survey.NodesFor(f.Spec))).Pods
 	}
-	return len(survey.RequiredAntiAffinity(f.Spec)) == 0 && !slices.ContainsFunc(f.Spec.TopologySpreadConstraints,
-		func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule })
+	// One spread that forgets a cordoned node always has a place; two may disagree.
+	hard := slices.DeleteFunc(slices.Clone(f.Spec.TopologySpreadConstraints), func(c corev1.TopologySpreadConstraint) bool { return !isHard(c) })
+	return len(survey.RequiredAntiAffinity(f.Spec)) == 0 && (len(hard) == 0 || len(hard) == 1 && honorsTaints(hard[0]) && hard[0].MinDomains == nil)
+}
+
+// letSpreadDrain is for pods under a budget. Where a drain takes the only node
+// of a domain, a hard spread goes on counting that domain, the first evicted pod
+// finds no place, and the budget then holds the second for ever.
+func (f *fitting) letSpreadDrain() {
+	if f.nodes < 2 || f.isApart() {
+		return
+	}
+	eligible := survey.Eligible(f.Spec, f.survey.NodesFor(f.Spec))
+	for i := range f.Spec.TopologySpreadConstraints {
+		constraint := &f.Spec.TopologySpreadConstraints[i]
+		sizes, _ := survey.NodesByDomain(eligible, constraint.TopologyKey)
+		if !isHard(*constraint) || f.most <= len(sizes) || !slices.Contains(slices.Collect(maps.Values(sizes)), 1) {
+			continue
+		}
+		const why = "a drain takes a whole domain, and its budget would then block"
+		if !honorsTaints(*constraint) {
+			f.say(f.Object, "set nodeTaintsPolicy: Honor on the spread over %s: %s", constraint.TopologyKey, why)
+			constraint.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor)
+		}
+		if constraint.MinDomains != nil && int(*constraint.MinDomains) >= len(sizes) {
+			f.say(f.Object, "dropped minDomains %d from the spread over %s: %s", *constraint.MinDomains, constraint.TopologyKey, why)
+			constraint.MinDomains = nil
+		}
+	}
 }
 
 func (f *fitting) add(budget *policyv1.PodDisruptionBudget) error {

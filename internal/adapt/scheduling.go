@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth/berth/internal/survey"
+	"github.com/berth/berth/spread"
 	"github.com/berth/berth/topology"
 )
 
@@ -23,7 +25,9 @@ func (f *fitting) fitScheduling(roomApart int) error {
 			return err
 		}
 	case f.most >= 2 && f.options.ControlPlane && !f.isApart():
-		f.warn(f.Object, "got no anti-affinity, so its pods may share a node: %s", cmp.Or(f.obstacle, "its autoscaler may ask for more pods than there are nodes"))
+		if err := f.spreadOverNodes(); err != nil {
+			return err
+		}
 	}
 	f.unblockRollout()
 
@@ -37,6 +41,21 @@ func (f *fitting) fitScheduling(roomApart int) error {
 		f.say(f.Object, "changed maxUnavailable from %s to %s: an old pod may have to leave before a new one fits", old, now)
 	}
 	return nil
+}
+
+// spreadOverNodes parts the pods of a component that anti-affinity could leave
+// Pending, since its autoscaler may ask for more of them than there are nodes.
+func (f *fitting) spreadOverNodes() error {
+	switch {
+	case slices.ContainsFunc(f.Spec.TopologySpreadConstraints, isHard):
+		return nil
+	case f.obstacle != "" || f.nodes == 1:
+		f.warn(f.Object, "got no anti-affinity, so its pods may share a node: %s", cmp.Or(f.obstacle, "only one suits them"))
+		return nil
+	}
+	f.say(f.Object, "added a hard spread over nodes: its autoscaler may ask for more pods than anti-affinity allows")
+	_, err := spread.Apply(f.Spec, spread.Options{Selector: f.deployment.Spec.Selector, TopologyKey: corev1.LabelHostname, HonorTaints: true})
+	return err
 }
 
 // setScheduling lets an ordinary Deployment keep a maxUnavailable that will do,

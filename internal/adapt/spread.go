@@ -14,6 +14,14 @@ import (
 	"github.com/berth/berth/spread"
 )
 
+func isHard(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable == corev1.DoNotSchedule
+}
+
+func honorsTaints(c corev1.TopologySpreadConstraint) bool {
+	return c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
+}
+
 // fitSpread keeps each hard spread from asking for domains that the cluster
 // neither has nor can get.
 func (p *planner) fitSpread(w survey.Workload) {
@@ -28,7 +36,7 @@ func (p *planner) fitSpread(w survey.Workload) {
 	p.softenWithoutLabel(w, eligible)
 	for i := range w.Spec.TopologySpreadConstraints {
 		constraint := &w.Spec.TopologySpreadConstraints[i]
-		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
+		if !isHard(*constraint) {
 			continue
 		}
 		domains := spread.CountDomains(w.Spec, *constraint, nodes)
@@ -59,7 +67,7 @@ func (p *planner) softenWithoutLabel(w survey.Workload, eligible []*corev1.Node)
 			return other.TopologyKey == key && other.WhenUnsatisfiable == corev1.ScheduleAnyway
 		}
 		switch {
-		case constraint.WhenUnsatisfiable != corev1.DoNotSchedule || slices.ContainsFunc(eligible, labelled):
+		case !isHard(constraint) || slices.ContainsFunc(eligible, labelled):
 		case slices.ContainsFunc(w.Spec.TopologySpreadConstraints, softTwin): // the API allows only one
 			p.say(w.Object, "removed the hard spread over %s: no node has that label", key)
 			continue

@@ -49,7 +49,7 @@ func (s *Survey) Limits(w Workload, nodes []*corev1.Node) []Limit {
 	var limits []Limit
 	for i, term := range RequiredAntiAffinity(w.Spec) {
 		// A node without the key is in no domain, and so takes any number of pods.
-		if domains, unlabelled := nodesByDomain(eligible, term.TopologyKey); w.IsSelectedBy(term, w.Namespace) && unlabelled == 0 {
+		if domains, unlabelled := NodesByDomain(eligible, term.TopologyKey); w.IsSelectedBy(term, w.Namespace) && unlabelled == 0 {
 			limits = append(limits, Limit{
 				Pods:        len(domains),
 				Field:       fmt.Sprintf("affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", i),
@@ -86,7 +86,7 @@ func spreadLimit(w Workload, constraint corev1.TopologySpreadConstraint, nodes, 
 	if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
 		return 0, false
 	}
-	sizes, _ := nodesByDomain(eligible, constraint.TopologyKey)
+	sizes, _ := NodesByDomain(eligible, constraint.TopologyKey)
 	if len(sizes) == 0 || !Selects(constraint.LabelSelector, w.Labels) {
 		return 0, len(sizes) == 0
 	}
@@ -106,7 +106,8 @@ func spreadLimit(w Workload, constraint corev1.TopologySpreadConstraint, nodes, 
 	return pods, true
 }
 
-func nodesByDomain(nodes []*corev1.Node, key string) (sizes map[string]int, unlabelled int) {
+// NodesByDomain counts the nodes with each value of a label, and those without it.
+func NodesByDomain(nodes []*corev1.Node, key string) (sizes map[string]int, unlabelled int) {
 	sizes = map[string]int{}
 	for _, node := range nodes {
 		if value, ok := node.Labels[key]; ok {
