@@ -109,7 +109,7 @@ func TestUsage(t *testing.T) {
 		{name: "an ephemeral volume whose claim is another's", pods: pods{inline("foreign", ephemeral)}, unresolved: "shop/web-foreign;"},
 		{name: "volumes that take no slot", migrated: migrated, pods: pods{pod("nfs", "file"), inline("csi", corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{Driver: ebs}})}},
 		{name: "in-tree and migrated", migrated: migrated, pods: pods{pod("old", "one", "new-in-tree"), inlineDisk}, used: 3},
-		{name: "in-tree and not migrated", pods: pods{pod("old", "new-in-tree"), inlineDisk}, unresolved: "shop/new-in-tree;"},
+		{name: "in-tree counts without the CSINode's annotation too", pods: pods{pod("old", "new-in-tree"), inlineDisk}, used: 3},
 		{name: "attachments, with and without a pod", pods: pods{pod("one")}, attachments: attachments{attachment(ebs, new("one")), attachment(ebs, new("two"))}, used: 2},
 		{name: "attachments that name no CSI volume", attachments: attachments{attachment("", new("one")), attachment(ebs, nil), attachment(ebs, new("gone")), attachment(ebs, new("nfs"))}},
 	}

@@ -1,7 +1,6 @@
 package attach
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,8 +34,8 @@ var migratedDrivers = map[string]string{
 
 // OfPersistentVolume identifies a PersistentVolume on the node that csiNode
 // describes, and reports false if it takes no slot there. Only an in-tree
-// volume depends on the node: it counts where the CSINode says that its plugin
-// is migrated. csiNode may be nil.
+// volume depends on the node: it counts under its CSI driver wherever there is
+// a CSINode, whatever plugins that lists as migrated. csiNode may be nil.
 func OfPersistentVolume(pv *corev1.PersistentVolume, csiNode *storagev1.CSINode) (Volume, bool) {
 	if pv == nil {
 		return Volume{}, false
@@ -116,8 +115,5 @@ func ofCSI(source *corev1.CSIPersistentVolumeSource) (Volume, bool) {
 }
 
 func migrated(csiNode *storagev1.CSINode, plugin string) bool {
-	if csiNode == nil || migratedDrivers[plugin] == "" {
-		return false
-	}
-	return slices.Contains(strings.Split(csiNode.Annotations[corev1.MigratedPluginsAnnotationKey], ","), plugin)
+	return csiNode != nil && migratedDrivers[plugin] != ""
 }

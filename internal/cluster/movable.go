@@ -3,9 +3,14 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/internal/manifest"
 )
 
 // Batch is pods that ask for the same of the same nodes.
@@ -41,14 +46,23 @@ func sortOf(pod *Pod) Digest {
 }
 
 // DisplacedFrom sorts into batches the pods that look for other nodes when
-// these go. A pod whose volume no other node reaches takes no room elsewhere, and is left out.
+// these go. Pods that their volumes or their spread are sure to leave pending
+// take no room elsewhere, and are left out.
 func (c *Cluster) DisplacedFrom(nodes NodeSet) []Batch {
 	return c.ofPods.batches.Get(nodes.Digest(), func() []Batch {
-		batches := map[Digest]*Batch{}
+		batches, places := map[Digest]*Batch{}, map[manifest.Ref]int{}
 		for n := range nodes.All() {
 			for _, pod := range c.Nodes[n].Pods {
 				if !pod.Displaced() || c.confined(pod, nodes) {
 					continue
+				}
+				if len(pod.Spec.TopologySpreadConstraints) > 0 {
+					if _, known := places[pod.Controller]; !known {
+						places[pod.Controller] = c.placesLeft(pod, nodes)
+					}
+					if places[pod.Controller]--; places[pod.Controller] < 0 {
+						continue
+					}
 				}
 				if batches[pod.sort] == nil {
 					batches[pod.sort] = &Batch{Sample: pod}
@@ -62,6 +76,33 @@ func (c *Cluster) DisplacedFrom(nodes NodeSet) []Batch {
 		}
 		return list
 	})
+}
+
+// placesLeft bounds how many pods like this one can be placed once the nodes
+// are gone. A domain that is emptied and still counts holds every other to maxSkew.
+func (c *Cluster) placesLeft(pod *Pod, gone NodeSet) int {
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		topology := c.Topology(constraint.TopologyKey)
+		selector := NewSelector(constraint.LabelSelector).Narrowed(constraint.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+		own := topology.Of[pod.Node()]
+		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule || ptr.Deref(constraint.NodeTaintsPolicy, "") == corev1.NodeInclusionPolicyHonor ||
+			topology.PerNode() || own == NoDomain || selector.Everything() || !selector.Matches(pod.Labels) || !c.NodesIn(topology, own).Within(gone) {
+			continue
+		}
+		left := slices.Repeat([]int{int(constraint.MaxSkew)}, len(topology.Values))
+		left[own] = 0
+		for _, sibling := range c.PodsOf(pod.Controller) {
+			if n := sibling.Node(); n != NoNode && !gone.Has(n) && !sibling.Terminating() && topology.Of[n] != NoDomain && selector.Matches(sibling.Labels) {
+				left[topology.Of[n]] = max(left[topology.Of[n]]-1, 0)
+			}
+		}
+		places := 0
+		for _, count := range left {
+			places += count
+		}
+		return places
+	}
+	return math.MaxInt
 }
 
 func (c *Cluster) confined(pod *Pod, nodes NodeSet) bool {

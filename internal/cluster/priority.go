@@ -3,6 +3,8 @@ package cluster
 import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+
+	"github.com/berth/berth/internal/manifest"
 )
 
 // systemPriorities are the classes that every cluster has.
@@ -13,6 +15,8 @@ type Priority struct {
 	Class  string
 	Value  int32
 	Policy *corev1.PreemptionPolicy
+	// Object is nil for a class that every cluster has.
+	Object *manifest.Object
 }
 
 // PriorityNamed resolves a class name, or the default for "". It reports false for a class that does not exist.
@@ -21,17 +25,17 @@ func (v *View) PriorityNamed(name string) (Priority, bool) {
 		return Priority{Class: name, Value: value}, true
 	}
 	if name != "" {
-		class, _ := Get[*schedulingv1.PriorityClass](v, "PriorityClass", "", name)
+		class, object := Get[*schedulingv1.PriorityClass](v, "PriorityClass", "", name)
 		if class == nil {
 			return Priority{Class: name}, false
 		}
-		return Priority{name, class.Value, class.PreemptionPolicy}, true
+		return Priority{name, class.Value, class.PreemptionPolicy, object}, true
 	}
 	// Of several defaults the lowest counts.
 	var lowest Priority
-	for class := range Each[*schedulingv1.PriorityClass](v, "PriorityClass", "") {
+	for class, object := range Each[*schedulingv1.PriorityClass](v, "PriorityClass", "") {
 		if class.GlobalDefault && (lowest.Class == "" || class.Value < lowest.Value) {
-			lowest = Priority{class.Name, class.Value, class.PreemptionPolicy}
+			lowest = Priority{class.Name, class.Value, class.PreemptionPolicy, object}
 		}
 	}
 	return lowest, true

@@ -181,6 +181,11 @@ func (a *admission) applyPriority() {
 	case unlisted:
 	case exists:
 		a.spec.PriorityClassName, a.spec.Priority, a.spec.PreemptionPolicy = priority.Class, &priority.Value, priority.Policy
+		if ptr.Deref(priority.Policy, "") == corev1.PreemptNever && !a.facts.Holds(fact.Fact{
+			Object: priority.Object, Field: "preemptionPolicy", Says: fact.Saying("its pods never push out those of lower priority"),
+		}) {
+			a.spec.PreemptionPolicy = nil
+		}
 	case !a.view.CouldNotRead("PriorityClass") && a.holds("priorityClassName", fact.Saying("PriorityClass "+name+" does not exist")):
 		a.refuse("PriorityClass %s does not exist", name)
 	}

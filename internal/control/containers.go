@@ -72,11 +72,15 @@ func (a *admission) relaxContainers() {
 		a.relaxAmounts(c)
 		for j := range c.Ports {
 			port := &c.Ports[j]
-			says := fmt.Sprintf("takes host port %d, which a node has once", port.HostPort)
-			if a.spec.HostNetwork {
-				says = fmt.Sprintf("with hostNetwork, port %d is a host port, which a node has once", port.HostPort)
+			if port.HostPort <= 0 {
+				continue
 			}
-			if port.HostPort > 0 && !c.holds(a.facts, fmt.Sprintf("ports[%d]", j), says) {
+			field, implied := "hostPort", a.spec.HostNetwork && j < len(c.written.Ports) && c.written.Ports[j].HostPort == 0
+			if implied {
+				field = "containerPort"
+			}
+			takes := c.holds(a.facts, fmt.Sprintf("ports[%d].%s", j, field), fmt.Sprintf("takes host port %d, which a node has once", port.HostPort))
+			if implied && !a.holds("hostNetwork", fact.Saying("makes every container port a host port")) || !takes {
 				port.HostPort = 0
 			}
 		}

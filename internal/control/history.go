@@ -79,3 +79,24 @@ func (w *World) Placement(zoneLabel string) []report.Placement {
 	})
 	return placements
 }
+
+// StuckVolumes names the existing volumes of the focus's pods that do not run.
+func (w *World) StuckVolumes() []string {
+	var names []string
+	add := func(claims []*schedule.Claim) {
+		for _, c := range claims {
+			if c.Volume != nil && c.Volume.Name != "" {
+				names = append(names, c.Volume.Name)
+			}
+		}
+	}
+	for _, p := range w.Focus.Pods() {
+		if p.Phase == schedule.Pending || p.Phase == schedule.Bound {
+			add(p.Claims)
+		}
+	}
+	for _, b := range w.Focus.births() {
+		add(b.own)
+	}
+	return names
+}

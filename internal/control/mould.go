@@ -60,13 +60,13 @@ func (w *World) newMould(a *Actor, revision *Revision, extra map[string]string) 
 func (w *World) addVolume(a *Actor, m *mould, volume *corev1.Volume, index int) {
 	origin := m.revision.Origin
 	field := fmt.Sprintf("%svolumes[%d]", origin.Path, index)
-	holds := func(says func() string) bool {
-		return w.Facts.Holds(fact.Fact{Object: origin.Object, Field: field, Storage: true, Says: says})
+	holds := func(source string, says func() string) bool {
+		return w.Facts.Holds(fact.Fact{Object: origin.Object, Field: field + source, Storage: true, Says: says})
 	}
 	switch {
 	case volume.PersistentVolumeClaim != nil:
 		name := volume.PersistentVolumeClaim.ClaimName
-		if holds(func() string {
+		if holds(".persistentVolumeClaim.claimName", func() string {
 			if _, object := cluster.Get[*corev1.PersistentVolumeClaim](w.View, "PersistentVolumeClaim", a.Namespace, name); object == nil {
 				return "claim " + name + " does not exist"
 			}
@@ -75,7 +75,7 @@ func (w *World) addVolume(a *Actor, m *mould, volume *corev1.Volume, index int) 
 			m.claims = append(m.claims, w.namedClaim(a.Namespace, name)...)
 		}
 	case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
-		if template := volume.Ephemeral.VolumeClaimTemplate; holds(fact.Saying("every pod gets a volume of its own")) {
+		if template := volume.Ephemeral.VolumeClaimTemplate; holds(".ephemeral", fact.Saying("every pod gets a volume of its own")) {
 			claim := &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 			source := schedule.ClaimSource{Claim: claim, Object: origin.Object, Path: field + ".ephemeral.volumeClaimTemplate."}
 			m.ephemerals = append(m.ephemerals, ephemeral{volume.Name, w.NewRequest(source)})

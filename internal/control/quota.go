@@ -141,7 +141,7 @@ func (w *World) overQuota(namespace string, m *mould, claims []*schedule.Claim) 
 			extra.add(claimCharge(q.ResourceQuota, c.Class, c.Size), 1)
 		}
 		if name := q.exceeds(w.usage(q), extra); name != "" {
-			return fmt.Sprintf("quota %s has too little %s left", q.Name, name)
+			return fmt.Sprintf("it would exceed the %[2]s of quota %[1]s", q.Name, name)
 		}
 	}
 	return ""

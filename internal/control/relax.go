@@ -119,13 +119,13 @@ func (a *admission) describeTerm(term *cluster.Term) string {
 	case term.Pull == cluster.Repels && own:
 		return fmt.Sprintf("one pod to a %s, and it may use %s", domain, fact.Count(domains, domain))
 	case term.Pull == cluster.Repels:
-		return fmt.Sprintf("no %s with a pod of %s", domain, term.Selector)
+		return fmt.Sprintf("refuses a %s that has a pod of %s", domain, term.Selector)
 	case domains == 0:
 		return "no node that it may use has the label " + term.TopologyKey
 	case own:
 		return "all its pods must share a " + domain
 	}
-	return fmt.Sprintf("only a %s with a pod of %s", domain, term.Selector)
+	return fmt.Sprintf("needs a %s that has a pod of %s", domain, term.Selector)
 }
 
 func (a *admission) usableDomains(key string) int {
@@ -140,12 +140,11 @@ func (a *admission) relaxSpread() {
 			continue
 		}
 		path, domain, written := fmt.Sprintf("topologySpreadConstraints[%d]", i), fact.Domain(constraint.TopologyKey), constraint
-		inForce := a.holds(path, func() string {
-			if a.usableDomains(written.TopologyKey) == 0 {
-				return "no node that it may use has the label " + written.TopologyKey
-			}
-			return fmt.Sprintf("a %s may hold only %s more than the emptiest", domain, fact.Count(int(written.MaxSkew), "pod"))
-		})
+		field, says := ".maxSkew", fmt.Sprintf("a %s may hold only %s more than the emptiest", domain, fact.Count(int(written.MaxSkew), "pod"))
+		if a.usableDomains(written.TopologyKey) == 0 {
+			field, says = ".topologyKey", "no node that it may use has this label"
+		}
+		inForce := a.holds(path+field, fact.Saying(says))
 		// minDomains brings its constraint along, so that one line can be the cause.
 		if ptr.Deref(constraint.MinDomains, 1) > 1 && a.holds(path+".minDomains", func() string {
 			return fmt.Sprintf("asks for %s, so with fewer each may hold only maxSkew = %s",

@@ -60,7 +60,7 @@ func nothingPending(w *control.Workload, pod string, results []report.Result) re
 	explanation := report.Explanation{Workload: w.String(), Pod: pod, Groups: []report.NodeGroup{}, Remedies: []string{}}
 	switch {
 	case pod != "":
-		explanation.Message = pod + " has a node, and nothing about its placement keeps it from starting"
+		explanation.Message = "it has a node, and nothing about its placement keeps it from starting"
 	case slices.ContainsFunc(results, func(result report.Result) bool { return len(result.Findings) > 0 }):
 		explanation.Message = "none of its pods is Pending now, but not all that it asks for can run"
 	default:

@@ -49,9 +49,15 @@ func (s Subject) Causes(outcome *explore.Outcome) []report.Cause {
 	if outcome.Effect == report.Outage && (outcome.When == report.Sometimes || outcome.Fixed) {
 		return []report.Cause{s.missingRule()}
 	}
-	facts := Conflict(outcome.Facts(), s.rank, outcome.Recurs)
-	if len(facts) == 0 && outcome.Effect == report.Outage {
-		return []report.Cause{s.missingRule()}
+	facts := Conflict(outcome.Facts(), func(f fact.Fact) int {
+		// Of two volumes that each suffice, name the one whose pod the steps show.
+		if f.Object.Kind == "PersistentVolume" && slices.Contains(outcome.Volumes, f.Object.Name) {
+			return 2*s.rank(f) + 1
+		}
+		return 2 * s.rank(f)
+	}, outcome.Recurs)
+	if len(facts) == 0 {
+		return []report.Cause{s.withoutRules(outcome)}
 	}
 	slices.SortStableFunc(facts, func(a, b fact.Fact) int { return cmp.Compare(s.rank(b), s.rank(a)) })
 	causes := make([]report.Cause, len(facts))
@@ -64,6 +70,18 @@ func (s Subject) Causes(outcome *explore.Outcome) []report.Cause {
 	}
 	slices.SortStableFunc(causes[:own], func(a, b report.Cause) int { return cmp.Compare(a.Line, b.Line) })
 	return causes
+}
+
+// withoutRules is the cause of an effect that occurs with every fact relaxed.
+func (s Subject) withoutRules(outcome *explore.Outcome) report.Cause {
+	view := s.Catalog.View
+	switch n := view.NodeNamed(outcome.Target); {
+	case outcome.Effect == report.Outage:
+		return s.missingRule()
+	case n != cluster.NoNode && view.Registered().Len() == 1:
+		return Cause(view.Nodes[n].Object, "metadata.name", "is the cluster's only node")
+	}
+	return Cause(s.Workload.Latest().Object, "", "the cluster has no node that is in service")
 }
 
 // Cause points at a field of an object.

@@ -12,7 +12,9 @@ import (
 // and from which no one fact can be taken without losing it. Facts that keep
 // ranks lower are given up first, so of several such sets it finds one that keeps the higher.
 func Conflict(facts []fact.Fact, keep func(fact.Fact) int, recurs func(*fact.Set) bool) []fact.Fact {
+	// Among equals, the first that the engine met is kept: the lowest ordinal, the first container.
 	facts = slices.Clone(facts)
+	slices.Reverse(facts)
 	slices.SortStableFunc(facts, func(a, b fact.Fact) int { return cmp.Compare(keep(a), keep(b)) })
 	m := &minimiser{facts: facts, dropped: make([]bool, len(facts)), needed: make([]int, len(facts)), recurs: recurs}
 	m.halve(0, len(facts))
@@ -25,7 +27,9 @@ func Conflict(facts []fact.Fact, keep func(fact.Fact) int, recurs func(*fact.Set
 			}
 		}
 	}
-	return m.kept(0, 0)
+	kept := m.kept(0, 0)
+	slices.Reverse(kept)
+	return kept
 }
 
 type minimiser struct {

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/berth/berth/internal/explore"
 	"github.com/berth/berth/internal/fact"
@@ -39,7 +40,7 @@ func (s Subject) Message(outcome *explore.Outcome) string {
 		message += fmt.Sprintf(", and %s behind it %s never created", fact.Count(outcome.Verdict.Uncreated, "more pod"), agree(outcome.Verdict.Uncreated, "is", "are"))
 	}
 	if outcome.Effect == report.Rejected {
-		message += ": " + outcome.Verdict.Refusal
+		message += " (" + outcome.Verdict.Refusal + ")"
 	}
 	hangs := "hangs"
 	if outcome.When == report.Sometimes {
@@ -98,7 +99,7 @@ func (s Subject) Fate(outcome *explore.Outcome) string {
 	case v.Unstarted == 0:
 		return never("never gets a node", "never get a node", "get a node")
 	case v.Unscheduled == 0:
-		return never("never starts", "never start", "start") + ", for want of a volume"
+		return never("never starts", "never start", "start") + " (its volume cannot be made or attached on its node)"
 	}
 	return never("never runs", "never run", "run")
 }
@@ -113,13 +114,13 @@ func (s Subject) event(outcome *explore.Outcome) string {
 		noun = fact.Domain(s.ZoneLabel)
 	}
 	switch count := len(outcome.Targets); {
-	case count == 1 && s.Scenario == report.ZoneLoss:
+	case count == 1 && s.Scenario == report.ZoneLoss && !strings.HasPrefix(outcome.Targets[0], noun):
 		return fmt.Sprintf("%s %s %s", verb, noun, outcome.Targets[0])
 	case count == 1:
 		return verb + " " + outcome.Targets[0]
 	case outcome.Fixed:
 		return fmt.Sprintf("%s any of %s", verb, fact.Count(count, noun))
 	default:
-		return fmt.Sprintf("%s any of %s while it runs there", verb, fact.Count(count, noun))
+		return fmt.Sprintf("%s a %s that runs it", verb, noun)
 	}
 }

@@ -17,7 +17,7 @@ func Pending(w *control.World, p *control.Pod) report.Explanation {
 	explanation := report.Explanation{Workload: p.Actor.String(), Pod: p.Name, Groups: []report.NodeGroup{}, Remedies: []string{}}
 	if p.Placed() {
 		node := w.View.Nodes[p.Node].Name
-		explanation.Message = fmt.Sprintf("%s has the node %s and cannot start there", p.Name, node)
+		explanation.Message = fmt.Sprintf("it has the node %s and cannot start there", node)
 		addNearest(&explanation, node, w.Hindrances(p.Pod))
 		return explanation
 	}
@@ -28,11 +28,11 @@ func Pending(w *control.World, p *control.Pod) report.Explanation {
 		explanation.Message = "the cluster has no nodes"
 		return explanation
 	case len(groups[0].refusals) == 0:
-		explanation.Message = fmt.Sprintf("%d of %s would take %s now: it waits only for the scheduler, or for something that berth does not model",
-			len(groups[0].nodes), fact.Count(total, "node"), p.Name)
+		explanation.Message = fmt.Sprintf("%d of %s would take it now: it waits only for the scheduler, or for something that berth does not model",
+			len(groups[0].nodes), fact.Count(total, "node"))
 		groups = groups[1:]
 	default:
-		explanation.Message = fmt.Sprintf("none of %s takes %s", fact.Count(total, "node"), p.Name)
+		explanation.Message = fmt.Sprintf("none of %s takes it", fact.Count(total, "node"))
 		nearest := slices.MinFunc(groups, func(a, b *group) int { return cmp.Compare(gap(a.refusals), gap(b.refusals)) })
 		addNearest(&explanation, nearest.best, nearest.refusals)
 	}

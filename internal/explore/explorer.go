@@ -120,6 +120,8 @@ type Witness struct {
 	Steps     []report.Step
 	Placement []report.Placement
 	Verdict   control.Verdict
+	// Volumes names the PersistentVolumes of the pods that are stuck.
+	Volumes []string
 }
 
 // Ask answers a question. If ctx ends, the answer is not to be used.

@@ -16,10 +16,15 @@ func (p *play) underScoring(r *result) *result {
 	if graded && !r.always(starved) && (r.seen&starved != 0 || r.shortcut || r.cut) {
 		doubtful |= starved
 	}
-	if doubtful == 0 {
+	// What always happens is best shown by the history that the scheduler would take.
+	var shown effects
+	if !p.fixed() && !p.Unreduced && len(p.view.Nodes) <= mostNodesForShow && p.Workload.Most() <= mostNodesForShow {
+		shown = r.seen & r.can &^ r.avoided
+	}
+	if doubtful|shown == 0 {
 		return nil
 	}
-	scored := p.scoredSearch(doubtful)
+	scored := p.scoredSearch(doubtful | shown)
 	// Whether a pod is left running only grades a finding.
 	scored.proven = scored.proven || doubtful&^scored.seen&^starved == 0
 	if missing := doubtful &^ scored.seen; missing != 0 {
@@ -35,6 +40,9 @@ func (p *play) underScoring(r *result) *result {
 	}
 	return scored
 }
+
+// On more nodes than this, or for more pods, scoring costs too much to do only for show.
+const mostNodesForShow = 64
 
 func (p *play) scoredSearch(wanted effects) *result {
 	s := p.newSearch(p.world(nil, true), goal{can: wanted})
@@ -80,12 +88,12 @@ func (p *play) sways(other *control.Workload) bool {
 
 // strengthen marks what default scoring can lead to, and prefers its history as the witness.
 func (r *result) strengthen(outcome *Outcome, bit effects) {
-	if witness, ok := r.witnesses[bit]; ok && outcome.When == report.Sometimes {
+	if witness, ok := r.witnesses[bit]; ok && (outcome.When == report.Sometimes || !outcome.Fixed) {
 		outcome.Likely, outcome.Witness = true, witness
 	}
 	if witness, ok := r.witnesses[starved]; ok && effectsOf(witness.Verdict)&bit&(pending|rejected) != 0 {
 		outcome.Likely, outcome.Starves = true, true
-		if outcome.When == report.Sometimes {
+		if outcome.When == report.Sometimes || !outcome.Fixed {
 			outcome.Witness = witness
 		}
 	}

@@ -141,7 +141,7 @@ func (s *search) judge() reach {
 	s.seen |= found
 	for _, bit := range []effects{pending, rejected, blocked, starved} {
 		if _, known := s.witnesses[bit]; found&bit != 0 && !known && (s.survey || s.w.Scored) && (s.firm&bit == 0) {
-			s.witnesses[bit] = Witness{Target: s.current.name, Steps: s.w.Steps(), Placement: s.w.Placement(s.ZoneLabel), Verdict: verdict}
+			s.witnesses[bit] = Witness{Target: s.current.name, Steps: s.w.Steps(), Placement: s.w.Placement(s.ZoneLabel), Verdict: verdict, Volumes: s.w.StuckVolumes()}
 		}
 	}
 	return reach{found, found}

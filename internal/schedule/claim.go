@@ -138,16 +138,7 @@ func (s *Scene) definedClaim(source *corev1.PersistentVolumeClaim, object *manif
 
 // InlineClaim returns the stand-in for an inline disk that takes an attach slot, or nil.
 func (s *Scene) InlineClaim(namespace string, volume *corev1.Volume) *Claim {
-	translator := csitranslation.New()
-	if !translator.IsInlineMigratable(volume) {
-		return nil
-	}
-	plugin, err := translator.GetInTreePluginNameFromSpec(nil, volume)
-	if err != nil {
-		return nil
-	}
-	migrated := s.nodesMigrating(plugin)
-	identity, ok := attach.OfInlineVolume(volume, namespace, s.csiNodeAmong(migrated))
+	identity, ok := attach.OfInlineVolume(volume, namespace, anyCSINode)
 	if !ok {
 		return nil
 	}
@@ -157,8 +148,8 @@ func (s *Scene) InlineClaim(namespace string, volume *corev1.Volume) *Claim {
 	}
 	c := s.NewClaim(namespace, key.Name, &Request{})
 	c.Exists, c.Shared = true, true
-	c.Volume = &Volume{Name: identity.Handle, slot: s.newSlot(identity, migrated)}
-	if pv, err := translator.TranslateInTreeInlineVolumeToCSI(klog.Logger{}, volume, namespace); err == nil {
+	c.Volume = &Volume{Name: identity.Handle, slot: s.newSlot(identity)}
+	if pv, err := csitranslation.New().TranslateInTreeInlineVolumeToCSI(klog.Logger{}, volume, namespace); err == nil {
 		c.Volume.source, c.Volume.attaches, c.oneNode = pv, true, true
 	}
 	s.addVolume(c.Volume)

@@ -149,7 +149,7 @@ func (l *Likeness) splitByCounters() {
 
 func (l *Likeness) splitByStorage() {
 	for _, v := range l.scene.volumes {
-		for _, set := range []cluster.NodeSet{v.reach, v.kept, v.usable, v.slot.counted} {
+		for _, set := range []cluster.NodeSet{v.reach, v.kept, v.usable} {
 			l.split(set)
 		}
 	}

@@ -87,7 +87,7 @@ func (s *Scene) holdsTaint(taint cluster.Taint, selected cluster.NodeSet) bool {
 	return s.Facts.Holds(fact.Fact{
 		Object: node.Object, Field: fmt.Sprintf("spec.taints[%d]", index), Common: "taint " + taint.ToString(),
 		Says: func() string {
-			return fmt.Sprintf("the taint %s is on %s", taint.ToString(), fact.List(s.View.Names(taint.Nodes)))
+			return fmt.Sprintf("%s is on %s", taint.ToString(), fact.List(s.View.Names(taint.Nodes)))
 		},
 	})
 }

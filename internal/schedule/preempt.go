@@ -143,8 +143,9 @@ func eachOrder(pods []*Pod, from int, visit func() bool) bool {
 
 // Outranked returns the standing pods of lower priority on the nodes that
 // refuse a pod only for lack of room, node by node, until there are more than most.
+// It does so for a pod that may not preempt too, since that can be the cause.
 func (s *Scene) Outranked(p *Pod, most int) []*cluster.Pod {
-	if !p.Template.Preempts() {
+	if p.Template.SkipsScheduler() {
 		return nil
 	}
 	var pods []*cluster.Pod

@@ -73,12 +73,11 @@ func objectValue[T any](object *manifest.Object) (T, bool) {
 
 func (s *Scene) compileProvisioner(p *provisioner, class *storagev1.StorageClass, object *manifest.Object) {
 	p.driver = class.Provisioner
-	var migrated cluster.NodeSet
 	if name, err := csitranslation.New().GetCSINameFromInTreeName(class.Provisioner); err == nil {
-		p.driver, migrated = name, s.nodesMigrating(class.Provisioner)
+		p.driver = name
 	}
-	if volume, ok := attach.OfUnboundClaim(&corev1.PersistentVolumeClaim{}, class, s.csiNodeAmong(migrated)); ok {
-		p.slot = s.newSlot(volume, migrated)
+	if volume, ok := attach.OfUnboundClaim(&corev1.PersistentVolumeClaim{}, class, anyCSINode); ok {
+		p.slot = s.newSlot(volume)
 	}
 	model := Volume{slot: p.slot}
 	switch {

@@ -3,6 +3,8 @@ package schedule
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 )
@@ -63,7 +65,7 @@ func (s *Scene) roomRefusals(p *Pod, n cluster.NodeID) []Refusal {
 			refusal := Refusal{
 				Rule:    fmt.Sprintf("has too little %s", need.resource),
 				Numbers: fmt.Sprintf("%s free, %s asked", amount(free), amount(need.amount)),
-				Remedy:  fmt.Sprintf("free %s %s on it, or ask for that much less", amount(need.amount-free), need.resource),
+				Remedy:  fmt.Sprintf("free %s %s on it%s, or ask for that much less", amount(need.amount-free), need.resource, s.largestUser(n, need.resource)),
 				Gap:     float64(need.amount-free) / float64(need.amount) * 0.9,
 			}
 			if need.resource == "pods" {
@@ -83,6 +85,17 @@ func (s *Scene) roomRefusals(p *Pod, n cluster.NodeID) []Refusal {
 		}
 	}
 	return refusals
+}
+
+// largestUser names, in brackets, the pod that takes the most of a resource on a node.
+func (s *Scene) largestUser(n cluster.NodeID, name corev1.ResourceName) string {
+	words, most := "", int64(0)
+	for _, pod := range s.View.Nodes[n].Pods {
+		if taken := pod.Requests.Of(name); taken > most {
+			words, most = fmt.Sprintf(" (%s/%s takes %s)", pod.Namespace, pod.Name, cluster.Amount{Name: name, Value: taken}), taken
+		}
+	}
+	return words
 }
 
 func (s *Scene) neighbourRefusals(t *Template, n cluster.NodeID) []Refusal {

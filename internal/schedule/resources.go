@@ -63,14 +63,18 @@ func (s *Scene) holdsAllocatable(name corev1.ResourceName, t *Template) bool {
 			if nodes.Empty() {
 				nodes = registered
 			}
-			var most, mostFree int64
+			least, most, mostFree := int64(cluster.Unlimited), int64(0), int64(0)
 			for n := range nodes.All() {
-				most, mostFree = max(most, s.View.Nodes[n].Allocatable.Of(name)), max(mostFree, s.View.Free(name)[n])
+				has := s.View.Nodes[n].Allocatable.Of(name)
+				least, most, mostFree = min(least, has), max(most, has), max(mostFree, s.View.Free(name)[n])
 			}
 			if most == 0 {
 				return fmt.Sprintf("no node that it may use has any %s", name)
 			}
-			words := fmt.Sprintf("a node has at most %s %s", cluster.Amount{Name: name, Value: most}, name)
+			words := fmt.Sprintf("each node has %s %s", cluster.Amount{Name: name, Value: most}, name)
+			if least < most {
+				words = fmt.Sprintf("the nodes have from %s to %s %s", cluster.Amount{Name: name, Value: least}, cluster.Amount{Name: name, Value: most}, name)
+			}
 			if mostFree < most {
 				words += fmt.Sprintf(", and none has more than %s free now", cluster.Amount{Name: name, Value: mostFree})
 			}

@@ -63,7 +63,7 @@ func (at *site) hold(s *Scene, p *Pod, sign int32) {
 	}
 	at.weigh(p.Template.Requests, p.Template.Weight, int64(sign))
 	for _, claim := range p.Claims {
-		if slot := claim.slotOn(p.Node); slot.dimension != nil {
+		if slot := claim.slot(); slot.dimension != nil {
 			at.useSlot(s, slot, sign)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	storagev1 "k8s.io/api/storage/v1"
+
 	"github.com/berth/berth/attach"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
@@ -13,16 +15,13 @@ import (
 type slot struct {
 	*dimension
 	volume attach.Volume
-	// counted, if it exists, holds the only nodes that count it: those that
-	// have migrated an in-tree plugin.
-	counted cluster.NodeSet
 }
 
 // newSlot returns the zero slot for a driver without limits.
-func (s *Scene) newSlot(volume attach.Volume, counted cluster.NodeSet) slot {
+func (s *Scene) newSlot(volume attach.Volume) slot {
 	driver := volume.Driver
 	if i := slices.IndexFunc(s.dimensions, func(d *dimension) bool { return d.resource == "" && d.driver == driver }); i >= 0 {
-		return slot{s.dimensions[i], volume, counted}
+		return slot{s.dimensions[i], volume}
 	}
 	limited := s.View.CachedNodes(cluster.Digest(0).Text("limited").Text(driver), func() cluster.NodeSet {
 		return s.View.NodesWhere(func(n *cluster.Node) bool { _, ok := attach.Limit(n.CSINode, driver); return ok })
@@ -45,19 +44,13 @@ func (s *Scene) newSlot(volume attach.Volume, counted cluster.NodeSet) slot {
 	}) {
 		return slot{}
 	}
-	return slot{s.addDimension(&dimension{driver: driver, free: s.View.FreeSlots(driver)}), volume, counted}
+	return slot{s.addDimension(&dimension{driver: driver, free: s.View.FreeSlots(driver)}), volume}
 }
 
-// slotOn returns the slot that a claim takes on a node. A claim that is not
-// bound yet takes one of its class's driver.
-func (c *Claim) slotOn(n cluster.NodeID) slot {
-	taken := c.slot()
-	if taken.dimension == nil || !allows(taken.counted, n) {
-		return slot{}
-	}
-	return taken
-}
+// anyCSINode stands for every node that has a limit, on all of which a volume counts alike.
+var anyCSINode = &storagev1.CSINode{}
 
+// slot returns the one that a claim takes. A claim that is not bound yet takes one of its class's driver.
 func (c *Claim) slot() slot {
 	if c.Volume != nil && c.Volume.Name != "" {
 		return c.Volume.slot
@@ -112,8 +105,8 @@ func (s *Scene) slotsWanted(p *Pod, n cluster.NodeID, d *dimension) int64 {
 	var wanted int64
 	at := s.sites[n]
 	for i, claim := range p.Claims {
-		taken := claim.slotOn(n)
-		if taken.dimension != d || slices.ContainsFunc(p.Claims[:i], func(earlier *Claim) bool { return earlier.slotOn(n).volume == taken.volume }) {
+		taken := claim.slot()
+		if taken.dimension != d || slices.ContainsFunc(p.Claims[:i], func(earlier *Claim) bool { return earlier.slot().volume == taken.volume }) {
 			continue
 		}
 		if at != nil && slices.ContainsFunc(at.slots, func(use slotUse) bool { return use.volume == taken.volume }) {

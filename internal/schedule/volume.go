@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	csitranslation "k8s.io/csi-translation-lib"
 	"k8s.io/klog/v2"
 
@@ -63,8 +62,8 @@ func (s *Scene) existingVolume(object *manifest.Object) *Volume {
 	if csi := translated.Spec.CSI; csi != nil {
 		v.attaches = s.attaches(csi.Driver)
 		v.usable = s.nodesRunning(csi.Driver, object, "spec.csi.driver")
-		if volume, ok := attach.OfPersistentVolume(pv, s.csiNodeAmong(migrated)); ok {
-			v.slot = s.newSlot(volume, migrated)
+		if volume, ok := attach.OfPersistentVolume(pv, anyCSINode); ok {
+			v.slot = s.newSlot(volume)
 		}
 	} else {
 		v.attaches = pv.Spec.ISCSI != nil || pv.Spec.FC != nil
@@ -102,13 +101,6 @@ func (s *Scene) nodesMigrating(plugin string) cluster.NodeSet {
 	})
 }
 
-func (s *Scene) csiNodeAmong(nodes cluster.NodeSet) *storagev1.CSINode {
-	if !nodes.Exists() || nodes.Empty() {
-		return nil
-	}
-	return s.View.Nodes[nodes.First()].CSINode
-}
-
 func (s *Scene) compileReach(v *Volume, object *manifest.Object, translated *corev1.PersistentVolume, migrated cluster.NodeSet) {
 	reach := s.View.NodesReaching(v.source)
 	if migrated.Exists() {
@@ -130,7 +122,7 @@ func (s *Scene) reachedFrom(nodes cluster.NodeSet) string {
 	zones := s.View.Topology(corev1.LabelTopologyZone)
 	if zone := zones.Of[nodes.First()]; zone != cluster.NoDomain && nodes.Len() > 1 &&
 		nodes.Digest() == s.View.NodesIn(zones, zone).Keep(s.View.Registered()).Digest() {
-		return "can be reached only in zone " + zones.Values[zone]
+		return "can be reached only in " + zones.Values[zone]
 	}
 	return "can be reached only from " + fact.List(s.View.Names(nodes))
 }
