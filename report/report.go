@@ -38,6 +38,8 @@ type Cluster struct {
 	Assumptions []string `json:"assumptions"`
 	// Zones maps the nodes, in order of name.
 	Zones []Zone `json:"zones,omitempty"`
+	// Incomplete is true when part of the check on this cluster is in Report.Incomplete.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Zone is a unit of zone-loss. Its name is empty for nodes without the zone label.

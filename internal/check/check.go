@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/ignore"
@@ -115,12 +116,15 @@ func (j Job) whyEmpty() string {
 
 // merge adds one cluster's report to that of the whole run.
 func merge(into, r *report.Report, cluster string, several bool) {
-	into.Clusters = append(into.Clusters, r.Clusters...)
+	for _, c := range r.Clusters {
+		c.Incomplete = len(r.Incomplete) > 0
+		into.Clusters = append(into.Clusters, c)
+	}
 	into.Results = append(into.Results, r.Results...)
 	into.Explanations = append(into.Explanations, r.Explanations...)
 	into.Stranded = append(into.Stranded, r.Stranded...)
 	for _, why := range r.Incomplete {
-		if several {
+		if several && !strings.Contains(why, " on "+cluster) {
 			why = "on " + cluster + ": " + why
 		}
 		into.Incomplete = append(into.Incomplete, why)

@@ -76,8 +76,8 @@ func pageDataOf(r *report.Report, s summary, opts Options) *pageData {
 	for _, p := range r.Stranded {
 		d.add(p.Cluster, p.Workload, strandedColumn, failed, strandedCard(p))
 	}
-	for _, c := range d.Clusters {
-		c.finish()
+	for i, c := range d.Clusters {
+		c.finish(r.Clusters[i].Incomplete)
 	}
 	return d
 }
@@ -119,9 +119,12 @@ func (d *pageData) add(cluster, workload, column string, v verdict, cards ...pag
 }
 
 // finish puts the worst rows first, and words the verdicts.
-func (c *pageCluster) finish() {
+func (c *pageCluster) finish(incomplete bool) {
 	slices.SortStableFunc(c.Rows, func(a, b *pageRow) int { return cmp.Compare(slices.Max(b.verdicts), slices.Max(a.verdicts)) })
 	worst := untried
+	if incomplete {
+		worst = unknown
+	}
 	for _, row := range c.Rows {
 		for _, v := range row.verdicts {
 			row.Verdicts, worst = append(row.Verdicts, v.String()), max(worst, v)

@@ -65,6 +65,9 @@ func matrixOf(r *report.Report) matrix {
 		}
 		cell := &m.cells[result.Workload][column[result.Cluster]]
 		*cell = max(*cell, verdictOf(result))
+		if r.Clusters[column[result.Cluster]].Incomplete {
+			*cell = max(*cell, unknown) // the scenario that was left out may be the one that fails
+		}
 	}
 	return m
 }
