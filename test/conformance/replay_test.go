@@ -192,7 +192,8 @@ func (r *replay) resolve(step report.Step) (*corev1.Pod, error) {
 		}
 		return false
 	}
-	defer r.gates.with(func() { r.gates.creation, r.gates.created = nil, nil })
+	defer r.gates.with(func() { r.gates.creation, r.gates.created, r.gates.shrinking = nil, nil, "" })
+	urged := 0
 	if !r.await(find, func(s *controlplane.State) {
 		var attempt <-chan struct{}
 		r.gates.with(func() { attempt, r.gates.creation, r.gates.created = r.gates.created, nil, nil })
@@ -202,7 +203,13 @@ func (r *replay) resolve(step report.Step) (*corev1.Pod, error) {
 				return
 			}
 		}
-		r.gates.with(func() { r.gates.creation = matches })
+		r.gates.with(func() {
+			r.gates.creation = matches
+			// A Deployment makes room for new pods by scaling down, even before the old ones go.
+			if urged++; urged > 3 {
+				r.gates.shrinking = step.Workload
+			}
+		})
 		r.NudgeWorkloads(r.t, s)
 	}) {
 		return nil, errors.New("no controller created such a pod")
