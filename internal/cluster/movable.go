@@ -18,6 +18,8 @@ type Batch struct {
 	// Sample is one of them.
 	Sample *Pod
 	Pods   int64
+	// Plain is true if they go wherever their selectors and tolerations allow and there is room.
+	Plain bool
 }
 
 // Displaced reports whether the pod gets a replacement elsewhere when its node goes.
@@ -25,7 +27,7 @@ func (p *Pod) Displaced() bool { return !p.Stays() && p.Controller != p.Object.R
 
 // sortOf is equal for pods with the same requests, number of claims, node selection and tolerations.
 func sortOf(pod *Pod) Digest {
-	digest := pod.Requests.Digest().Int(len(pod.Claims))
+	digest := pod.Requests.Digest().Int(len(pod.Claims)).Text(pod.Spec.PriorityClassName)
 	for key, value := range pod.Spec.NodeSelector {
 		digest += Digest(0).Text(key).Text(value)
 	}
@@ -48,26 +50,32 @@ func sortOf(pod *Pod) Digest {
 // DisplacedFrom sorts into batches the pods that look for other nodes when
 // these go. Pods that their volumes or their spread are sure to leave pending
 // take no room elsewhere, and are left out.
-func (c *Cluster) DisplacedFrom(nodes NodeSet) []Batch {
+func (v *View) DisplacedFrom(nodes NodeSet) []Batch {
+	c := v.Cluster
 	return c.ofPods.batches.Get(nodes.Digest(), func() []Batch {
-		batches, places := map[Digest]*Batch{}, map[manifest.Ref]int{}
+		type siblings struct {
+			places int
+			plain  bool
+		}
+		batches, known := map[Digest]*Batch{}, map[manifest.Ref]*siblings{}
 		for n := range nodes.All() {
 			for _, pod := range c.Nodes[n].Pods {
 				if !pod.Displaced() || c.confined(pod, nodes) {
 					continue
 				}
-				if len(pod.Spec.TopologySpreadConstraints) > 0 {
-					if _, known := places[pod.Controller]; !known {
-						places[pod.Controller] = c.placesLeft(pod, nodes)
-					}
-					if places[pod.Controller]--; places[pod.Controller] < 0 {
-						continue
-					}
+				set := known[pod.Controller]
+				if set == nil {
+					set = &siblings{c.placesLeft(pod, nodes), v.plain(pod)}
+					known[pod.Controller] = set
 				}
-				if batches[pod.sort] == nil {
-					batches[pod.sort] = &Batch{Sample: pod}
+				if set.places--; set.places < 0 {
+					continue
 				}
-				batches[pod.sort].Pods++
+				sort := pod.sort.Flag(set.plain)
+				if batches[sort] == nil {
+					batches[sort] = &Batch{Sample: pod, Plain: set.plain}
+				}
+				batches[sort].Pods++
 			}
 		}
 		var list []Batch
@@ -76,6 +84,13 @@ func (c *Cluster) DisplacedFrom(nodes NodeSet) []Batch {
 		}
 		return list
 	})
+}
+
+func (v *View) plain(pod *Pod) bool {
+	hard := func(held *HeldTerm) bool { return held.Pull != Prefers }
+	return len(pod.Claims) == 0 && len(pod.Ports) == 0 && !slices.ContainsFunc(pod.terms, hard) &&
+		!slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }) &&
+		!slices.ContainsFunc(v.TermsSelecting(pod.Namespace, pod.Labels), hard)
 }
 
 // placesLeft bounds how many pods like this one can be placed once the nodes

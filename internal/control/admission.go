@@ -54,7 +54,8 @@ func (c *Catalog) Blueprint(revision *Revision) *schedule.Blueprint {
 
 // Eligible returns a new set of the nodes whose labels and taints suit a revision.
 func (c *Catalog) Eligible(revision *Revision) cluster.NodeSet {
-	return c.eligible(c.Blueprint(revision))
+	revision.onceEligible.Do(func() { revision.eligible = c.eligible(c.Blueprint(revision)) })
+	return revision.eligible.Clone()
 }
 
 func (c *Catalog) eligible(blueprint *schedule.Blueprint) cluster.NodeSet {

@@ -92,8 +92,10 @@ type Revision struct {
 	// sample is a running pod that Spec has inherited from, or nil.
 	sample *cluster.Pod
 
-	once     sync.Once
-	admitted *admitted
+	// These hold while no fact is relaxed.
+	once, onceEligible sync.Once
+	admitted           *admitted
+	eligible           cluster.NodeSet
 }
 
 // Origin is where a pod's spec is written.

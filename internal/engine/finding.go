@@ -24,7 +24,9 @@ func (r *run) finding(catalog *control.Catalog, ref manifest.Ref, scenario repor
 	}
 	if outcome.Shortage != nil {
 		f.ID = findingID(f.ID, outcome.Target)
-		f.Shared = fmt.Sprintf("without %s, the other nodes have too little %s for all its pods", outcome.Target, outcome.Shortage.Resource)
+		if f.Shared = fmt.Sprintf("without %s, its pods compete for the room that is left, and the last may find none", outcome.Target); outcome.Likely {
+			f.Shared = fmt.Sprintf("without %s, the other nodes have too little room for all its pods", outcome.Target)
+		}
 	}
 	if !r.VerdictsOnly {
 		f.Causes = append(f.Causes, subject.Causes(outcome)...)

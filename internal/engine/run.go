@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -137,18 +138,27 @@ func (r *run) chooseScenarios() error {
 	return nil
 }
 
-// inParallel calls work for each index, on all cores.
+// inParallel calls work for each index, on all cores. A panic is passed on to
+// the caller's goroutine, where a server can recover from it.
 func inParallel(count int, work func(i int)) {
 	var next atomic.Int64
+	var failure atomic.Pointer[string]
 	var workers sync.WaitGroup
 	for range min(count, runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					failure.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+				}
+			}()
 			for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {
 				work(int(i))
 			}
 		})
 	}
-	workers.Wait()
+	if workers.Wait(); failure.Load() != nil {
+		panic(*failure.Load())
+	}
 }
 
 func (r *run) report(ctx context.Context) *report.Report {

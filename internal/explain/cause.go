@@ -111,6 +111,6 @@ func (s Subject) shortageCauses(short *explore.Shortage) []report.Cause {
 	asked := cluster.Amount{Name: short.Resource, Value: s.Catalog.Blueprint(revision).Requests.Of(short.Resource)}
 	return []report.Cause{
 		Cause(revision.Object, revision.Path+"containers[0].resources", "each pod asks for "+asked.String()+" "+string(short.Resource)),
-		Cause(short.Node.Object, fact.Entry("status.allocatable", string(short.Resource)), short.String()),
+		Cause(short.Node.Object, fact.Entry("status.allocatable", string(short.Resource)), short.Words),
 	}
 }

@@ -19,6 +19,12 @@ type result struct {
 
 func (r *result) always(bit effects) bool { return r.seen&bit != 0 && r.avoided&bit == 0 }
 
+// doomed reports whether a pod is always left pending, whatever others do with
+// the room: they can only take more, unless their own update gives some back.
+func (r *result) doomed() bool {
+	return r.proven && r.always(pending) && r.can == pending && len(r.outranked) == 0 && !slices.ContainsFunc(r.deploying, (*control.Workload).Updates)
+}
+
 // A DaemonSet on more nodes than this is played only where counting leaves a doubt.
 const mostDaemonNodes = 24
 
@@ -46,6 +52,14 @@ func (p *play) attempt(narrow bool) *result {
 	possible, certain := p.possible(w, p.wanted())
 	if possible == 0 {
 		return &result{proven: true, guesses: w.Unmodelled()}
+	}
+	if p.flooded() && possible == pending {
+		// If only the flood is in the way, a search without it has nothing to find.
+		alone := *p
+		alone.everyone = true
+		if unloaded, _ := alone.possible(w, possible); unloaded == 0 {
+			return &result{guesses: w.Unmodelled()}
+		}
 	}
 	if narrow && p.Workload.Manager == control.DaemonSet && p.Workload.Most() > mostDaemonNodes && possible == pending {
 		p.daemonNodes = w.DoubtfulNodes(w.Focus, control.Trial{Load: p.loadOn(target{})})

@@ -116,6 +116,9 @@ func (p *play) quotaRivals(w *control.Workload, isFocus bool) []*control.Workloa
 // outsiders lists the workloads outside the cast that look for nodes in this
 // play, or false if they are too many to play.
 func (p *play) outsiders() ([]*control.Workload, bool) {
+	if p.flooded() {
+		return nil, false
+	}
 	found := castOf(p.cast)
 	for _, w := range p.deploying {
 		found.add(w)

@@ -45,6 +45,7 @@ type Explorer struct {
 	threats   cluster.Memo[report.Scenario, []*control.Workload]
 	loads     cluster.Memo[cluster.Digest, *schedule.Load]
 	shortages cluster.Memo[cluster.Digest, *Shortage]
+	floods    cluster.Memo[cluster.Digest, int]
 }
 
 // New returns an Explorer. Of the cluster's own workloads it takes those named

@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -88,84 +87,18 @@ func (p *play) displacedBy(t target) []schedule.Group {
 	}
 	var groups []schedule.Group
 	for _, batch := range p.view.DisplacedFrom(nodes) {
-		spec := batch.Sample.Spec
-		spec.NodeName = ""
 		groups = append(groups, schedule.Group{
 			Pods: batch.Pods, Each: batch.Sample.Requests, Volumes: int64(len(batch.Sample.Claims)),
-			On: schedule.EligibleFor(p.view, schedule.Blueprint{Spec: &spec}),
+			On: p.nodesFor(batch),
 		})
 	}
 	return groups
 }
 
-// Shortage is a lack of room that does not depend on where pods go: the pods
-// of a lost zone ask for more than the nodes that they may use have free.
-type Shortage struct {
-	Resource corev1.ResourceName
-	// Node is one of those nodes.
-	Node        *cluster.Node
-	Asked, Free cluster.Amount
-}
-
-// String is the same for every workload that a target's loss leaves short.
-func (s *Shortage) String() string {
-	return fmt.Sprintf("the displaced pods ask for %s %s, and the nodes that they may use have %s free", s.Asked, s.Resource, s.Free)
-}
-
-// shortage returns the outcome for a workload that has pods on a target and
-// shares the nodes that are left with more pods than they can hold. Who is
-// left out depends on the order, so it is only ever "sometimes".
-func (p *play) shortage(t target) (Outcome, bool) {
-	w := p.Workload
-	displaced := 0
-	for _, pod := range w.Running {
-		if pod.Node() != cluster.NoNode && t.nodes.Has(pod.Node()) {
-			displaced++
-		}
-	}
-	left := p.Catalog.Eligible(w.Latest().Revision).Drop(t.nodes)
-	if p.Grows && !left.Within(p.view.Registered()) {
-		return Outcome{}, false
-	}
-	load := p.loadOn(t)
-	if displaced == 0 || load == nil || left.Empty() || !w.Moves() {
-		return Outcome{}, false
-	}
-	short := p.shortages.Get(load.Identity.And(left.Digest()), func() *Shortage { return p.shortageOn(left, t, load) })
-	if short == nil || p.Catalog.Blueprint(w.Latest().Revision).Requests.Of(short.Resource) == 0 {
-		return Outcome{}, false
-	}
-	step := report.Step{Action: report.Lose, Node: t.name}
-	switch p.Scenario {
-	case report.ZoneLoss:
-		step.Node, step.Zone = "", t.name
-	case report.Drain:
-		step.Action = report.Cordon
-	}
-	verdict := control.Verdict{Desired: int(w.Latest().Replicas), Unscheduled: displaced}
-	return Outcome{
-		Effect: report.Pending, When: report.Sometimes, Likely: true, Starves: true, Fixed: true, Targets: []string{t.name}, Shortage: short,
-		Witness: Witness{Target: t.name, Steps: []report.Step{step}, Verdict: verdict},
-	}, true
-}
-
-func (p *play) shortageOn(left cluster.NodeSet, t target, load *schedule.Load) *Shortage {
-	var asked cluster.Resources
-	for _, group := range load.Groups {
-		if group.On.Exists() && !group.Daemon {
-			if on := group.On.Clone().Drop(t.nodes); !on.Empty() && on.Within(left) {
-				asked = asked.Add(group.Each, group.Pods)
-			}
-		}
-	}
-	for _, amount := range asked {
-		free := cluster.Amount{Name: amount.Name}
-		for n := range left.All() {
-			free.Value = min(free.Value+max(p.view.Free(amount.Name)[n], 0), cluster.Unlimited)
-		}
-		if amount.Value > free.Value {
-			return &Shortage{amount.Name, p.view.Nodes[left.First()], amount, free}
-		}
-	}
-	return nil
+func (e *Explorer) nodesFor(batch cluster.Batch) cluster.NodeSet {
+	return e.view.CachedRoom(cluster.Digest(0).Text(batch.Sample.Object.String()), func() cluster.NodeSet {
+		spec := batch.Sample.Spec
+		spec.NodeName = ""
+		return schedule.EligibleFor(e.view, schedule.Blueprint{Spec: &spec})
+	})
 }

@@ -98,7 +98,7 @@ func (s *search) judgeOutage() reach {
 		for i := range witness.Placement {
 			witness.Placement[i].State = report.PodLost
 		}
-		s.hitTarget(t)
+		s.hitTarget(s.w, t)
 		witness.Steps = s.w.Steps()
 		s.witnesses[outage] = witness
 	}

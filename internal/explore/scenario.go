@@ -84,7 +84,7 @@ func (s *search) strike(t target) reach {
 		s.witnesses = map[effects]Witness{}
 	}
 	mark := s.w.Mark()
-	s.hitTarget(t)
+	s.hitTarget(s.w, t)
 	result := s.walk(inTrial)
 	s.w.Rollback(mark)
 	s.current = target{}
@@ -104,14 +104,14 @@ func (s *search) strike(t target) reach {
 	return result
 }
 
-func (s *search) hitTarget(t target) {
-	switch s.Scenario {
+func (p *play) hitTarget(w *control.World, t target) {
+	switch p.Scenario {
 	case report.Drain:
-		s.w.Drain(t.nodes)
+		w.Drain(t.nodes)
 	case report.NodeLoss:
-		s.w.Lose(t.nodes, "")
+		w.Lose(t.nodes, "")
 	default:
-		s.w.Lose(t.nodes, t.name)
+		w.Lose(t.nodes, t.name)
 	}
 }
 

@@ -79,8 +79,11 @@ func (p *play) newSearch(w *control.World, g goal) *search {
 	w.Start()
 	outlook := w.Outlook()
 	outlook.Distinct = p.Unreduced || p.Scenario == report.Upgrade
+	// Where pods have yet to be placed, it matters whether they go to a target.
 	for _, t := range p.targets {
-		outlook.Apart = append(outlook.Apart, t.nodes)
+		if !p.fixed() || p.outageOnly {
+			outlook.Apart = append(outlook.Apart, t.nodes)
+		}
 	}
 	if !w.Scored {
 		outlook.Loads = p.possibleLoads()

@@ -27,6 +27,9 @@ func (e *Explorer) settle(p *play) Answer {
 		return Answer{Exhaustive: true}
 	}
 	r := p.attempt(true)
+	if p.flooded() && (r.search == nil && !r.proven || r.search != nil && !r.doomed() && r.crowded) {
+		return p.inFlood(r)
+	}
 	for round := 0; whole && round < 3; round++ {
 		wider, vital, fits := p.widen(r)
 		switch {
@@ -48,11 +51,6 @@ func (e *Explorer) settle(p *play) Answer {
 	}
 	answer := p.answer(r)
 	answer.Exhaustive = false
-	if len(p.targets) == 1 && p.displaces() && r.search != nil && r.seen&pending == 0 {
-		if outcome, ok := p.shortage(p.targets[0]); ok {
-			answer.Outcomes = append(answer.Outcomes, outcome)
-		}
-	}
 	return answer
 }
 
@@ -70,7 +68,7 @@ func (p *play) withEveryone() Answer {
 // if there are none. Vital is true if the result may be wrong without them,
 // and fits is false if they are too many.
 func (p *play) widen(r *result) (wider *play, vital, fits bool) {
-	if r.search == nil {
+	if r.search == nil || r.doomed() && p.flooded() {
 		return nil, false, true
 	}
 	more := p.menaces()
@@ -81,9 +79,7 @@ func (p *play) widen(r *result) (wider *play, vital, fits bool) {
 	everyone := p.everyone
 	if !everyone && (r.touchy || r.crowded || vital) {
 		outsiders, few := p.outsiders()
-		// Others can only take more room, unless their own update gives some back.
-		doomed := r.proven && r.always(pending) && r.can == pending && !slices.ContainsFunc(p.deploying, (*control.Workload).Updates)
-		if vital = vital || r.crowded && !doomed && (!few || len(outsiders) > 0); !few {
+		if vital = vital || r.crowded && !r.doomed() && (!few || len(outsiders) > 0); !few {
 			return nil, vital, false
 		}
 		more, everyone = append(more, outsiders...), true

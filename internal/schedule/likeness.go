@@ -187,10 +187,6 @@ func (l *Likeness) measure(usable cluster.NodeSet) {
 	}
 	l.uniform = !l.sticky && !slices.ContainsFunc(plans, func(plan Plan) bool { return !slices.Equal(s.demand(plan), l.want) })
 	l.Robust = s.View.NoNodes()
-	loads := l.outlook.Loads
-	if len(loads) == 0 {
-		loads = []*Load{nil}
-	}
 	for i, c := range l.classes {
 		c.digest = cluster.Digest(0).Int(i)
 		if s.Scored || l.outlook.Distinct || !c.nodes.Meets(usable) {
@@ -199,8 +195,8 @@ func (l *Likeness) measure(usable cluster.NodeSet) {
 		c.loose = l.allHoldEverything(c.nodes)
 		// One more node than there are pods is always free, and another may be lost.
 		plain := c.nodes.Clone().Drop(l.quirky).Keep(s.View.Registered())
-		c.ample = !l.sticky && !slices.ContainsFunc(loads, func(load *Load) bool { return !s.keeps(plain, l.want, nil, load, l.peak+2) })
-		l.Robust.Join(l.robustIn(c, loads))
+		c.ample = !l.sticky && s.keeps(plain, l.want, nil, nil, l.peak+2)
+		l.Robust.Join(l.robustIn(c, plain))
 	}
 }
 
@@ -215,15 +211,22 @@ func (l *Likeness) allHoldEverything(nodes cluster.NodeSet) bool {
 	return true
 }
 
-func (l *Likeness) robustIn(c *class, loads []*Load) cluster.NodeSet {
-	if c.ample || len(l.outlook.Loads) == 0 {
-		return c.nodes
+func (l *Likeness) robustIn(c *class, plain cluster.NodeSet) cluster.NodeSet {
+	s, robust := l.scene, c.nodes
+	for _, load := range l.outlook.Loads {
+		if c.ample && s.keeps(plain, l.want, nil, load, l.peak+2) {
+			continue
+		}
+		if c.ample && c.nodes.Len() > manyNodes {
+			return cluster.NodeSet{}
+		}
+		p := s.newPressure()
+		s.addLoad(p, load, c.nodes)
+		robust = s.spacious(robust, l.total, p)
 	}
-	robust := c.nodes
-	for _, load := range loads {
-		p := l.scene.newPressure()
-		l.scene.addLoad(p, load, c.nodes)
-		robust = l.scene.spacious(robust, l.total, p)
+	// One node of an ample class is tried for all, so all must be robust for it to count.
+	if c.ample && !c.nodes.Within(robust) {
+		return cluster.NodeSet{}
 	}
 	return robust
 }

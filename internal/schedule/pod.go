@@ -49,6 +49,9 @@ type Pod struct {
 	Index int
 	// Tag tells the pod from others of its template where that matters to its controller.
 	Tag cluster.Digest
+
+	// surveyed is the site at which the last survey found the pod.
+	surveyed *site
 }
 
 // Waiting is the state of a pod that has just been created.

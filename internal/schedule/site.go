@@ -21,6 +21,9 @@ type site struct {
 	// What the last survey found here; see Likeness.
 	content cluster.Digest
 	survey  int
+	knownTo *Likeness
+	class   *class
+	kind    cluster.Digest
 }
 
 type slotUse struct {

@@ -47,12 +47,15 @@ func (l *Likeness) Survey(merge bool) cluster.Digest {
 			digest += own
 			continue
 		}
-		at := s.site(n)
+		if p.surveyed == nil || p.surveyed.node.ID != n {
+			p.surveyed = s.site(n)
+		}
+		at := p.surveyed
 		if at.survey != l.survey {
 			at.survey, at.content = l.survey, 0
 			l.busy = append(l.busy, at)
 		}
-		if c := l.merged(n); c != nil {
+		if c := l.mergedAt(at); c != nil {
 			digest += own.And(c.digest)
 		} else {
 			at.content += own.Flag(p.Nominated != cluster.NoNode)
@@ -60,7 +63,7 @@ func (l *Likeness) Survey(merge bool) cluster.Digest {
 	}
 	for _, at := range l.busy {
 		if at.content != 0 {
-			digest += l.Signature(at.node.ID)
+			digest += l.signatureAt(at)
 		}
 	}
 	return digest + s.storageDigest()
@@ -82,27 +85,48 @@ func (s *Scene) storageDigest() cluster.Digest {
 	return digest
 }
 
-// merged returns the node's class if it does not matter which of its nodes a pod is on.
-func (l *Likeness) merged(n cluster.NodeID) *class {
-	if !l.merge || l.quirky.Has(n) || l.scene.status.Out(n) {
+// know notes a site's class and kind, which every survey reads.
+func (l *Likeness) know(at *site) {
+	if at.knownTo != l {
+		at.knownTo, at.class, at.kind = l, l.classOf(at.node.ID), 0
+	}
+}
+
+// mergedAt returns the site's class if it does not matter which of its nodes a pod is on.
+func (l *Likeness) mergedAt(at *site) *class {
+	if n := at.node.ID; !l.merge || l.quirky.Has(n) || l.scene.status.Out(n) {
 		return nil
 	}
-	if c := l.classOf(n); c.ample || c.loose && !l.perNode {
-		return c
+	if l.know(at); at.class.ample || at.class.loose && !l.perNode {
+		return at.class
 	}
 	return nil
 }
 
 // Signature is equal for nodes that are alike and hold like pods.
 func (l *Likeness) Signature(n cluster.NodeID) cluster.Digest {
-	signature := l.Kind(n)
-	if l.scene.status.Out(n) {
-		signature = signature.Int(int(n))
+	if at := l.scene.sites[n]; at != nil {
+		return l.signatureAt(at)
 	}
-	if at := l.scene.sites[n]; at != nil && at.survey == l.survey && at.content != 0 {
+	return l.outOrNot(n, l.Kind(n))
+}
+
+func (l *Likeness) signatureAt(at *site) cluster.Digest {
+	if l.know(at); at.kind == 0 {
+		at.kind = l.Kind(at.node.ID)
+	}
+	signature := l.outOrNot(at.node.ID, at.kind)
+	if at.survey == l.survey && at.content != 0 {
 		return signature.And(at.content)
 	}
 	return signature
+}
+
+func (l *Likeness) outOrNot(n cluster.NodeID, kind cluster.Digest) cluster.Digest {
+	if l.scene.status.Out(n) {
+		return kind.Int(int(n))
+	}
+	return kind
 }
 
 // Choices picks, from the feasible nodes, one of each sort that can lead
@@ -123,7 +147,7 @@ func (l *Likeness) Choices(feasible cluster.NodeSet) []cluster.NodeID {
 	idle := feasible.Clone()
 	for _, at := range l.busy {
 		if n := at.node.ID; feasible.Has(n) {
-			if idle.Remove(n); l.merged(n) == nil {
+			if idle.Remove(n); l.mergedAt(at) == nil {
 				special.Add(n)
 			}
 		}
@@ -134,7 +158,7 @@ func (l *Likeness) Choices(feasible cluster.NodeSet) []cluster.NodeID {
 		}
 		switch open := c.nodes.Clone().Keep(idle); {
 		case open.Empty():
-			if n := open.Join(c.nodes).Keep(feasible).First(); l.merged(n) != nil {
+			if n := open.Join(c.nodes).Keep(feasible).First(); l.mergedAt(l.scene.site(n)) != nil {
 				choices = append(choices, n)
 			}
 		case c.loose || c.ample && l.merge:

@@ -207,8 +207,12 @@ func OwnerField(record locality.Record) string {
 func (s *Scene) Denial(plan Plan) *locality.Denial {
 	var volumes []locality.Volume
 	for _, claim := range plan.Claims {
-		if claim.Volume != nil && claim.Volume.owned {
-			volumes = append(volumes, locality.Volume{Claim: claim.Name, PV: claim.Volume.source})
+		// The webhook goes by the volume that a claim names, bound or not.
+		if named := claim.Source.Claim != nil && claim.Source.Claim.Spec.VolumeName != ""; claim.Volume == nil && !named {
+			continue
+		}
+		if outcomes := claim.outcomes(); len(outcomes) == 1 && outcomes[0].owned {
+			volumes = append(volumes, locality.Volume{Claim: claim.Name, PV: outcomes[0].source})
 		}
 	}
 	if len(volumes) == 0 {
