@@ -1,0 +1,28 @@
+# docs/contributing.md says what each target needs and how long it takes.
+
+.PHONY: test lint build release fuzz conformance bench
+
+test:
+	go test -timeout 20m ./...
+
+lint:
+	golangci-lint run ./...
+
+build:
+	go build -o berth ./cmd/berth
+
+# make release VERSION=v1.2.3
+release:
+	go run ./hack/release -version '$(VERSION)' -platforms '$(PLATFORMS)'
+
+FUZZTIME ?= 10m
+fuzz:
+	bash hack/fuzz.sh '$(FUZZTIME)'
+
+conformance:
+	BERTH_CONFORMANCE_DECISIONS=10000 BERTH_CONFORMANCE_CASES=300 \
+	BERTH_CONFORMANCE_FOLDERS='$(CURDIR)/testdata/cases/*' \
+	go test -v -timeout 4h ./test/conformance
+
+bench:
+	go run ./test/bench
