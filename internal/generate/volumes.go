@@ -7,7 +7,11 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
+)
+
+const (
+	bindCompleted = "pv.kubernetes.io/bind-completed"
+	provisionedBy = "pv.kubernetes.io/provisioned-by"
 )
 
 const volumeName = "data"
@@ -38,7 +42,7 @@ func (w *workload) emitVolumes(emit func(runtime.Object)) {
 			Spec: w.claimSpec(),
 		}
 		name, size := "pvc-"+string(claim.UID), claim.Spec.Resources.Requests
-		claim.Annotations, claim.Spec.VolumeName = map[string]string{volumehelpers.AnnBindCompleted: "yes"}, name
+		claim.Annotations, claim.Spec.VolumeName = map[string]string{bindCompleted: "yes"}, name
 		claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: size, AccessModes: claim.Spec.AccessModes}
 		emit(claim)
 
@@ -56,7 +60,7 @@ func (w *workload) emitVolumes(emit func(runtime.Object)) {
 			},
 			Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeBound},
 		}
-		volume.Annotations = map[string]string{volumehelpers.AnnDynamicallyProvisioned: driverName}
+		volume.Annotations = map[string]string{provisionedBy: driverName}
 		volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: driverName, VolumeHandle: "vol-" + digest(name, 17)}
 		emit(volume)
 

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/manifest"
 )
 
@@ -51,7 +51,7 @@ func (b *builder) assumeClass(name string) {
 	volumes := b.needs.volumesOf(name)
 	switch {
 	case len(volumes) > 0 && !slices.ContainsFunc(volumes, func(pv *corev1.PersistentVolume) bool { return pv.Spec.Local == nil }):
-		b.add(manifest.Ref{Kind: "StorageClass", Name: name}, c.object(volumehelpers.NotSupportedProvisioner), nil)
+		b.add(manifest.Ref{Kind: "StorageClass", Name: name}, c.object(noProvisioner), nil)
 		b.assume("the StorageClass %s exists, waits for the first consumer and has only the manifests' local volumes", name)
 		return
 	case slices.ContainsFunc(b.needs.claims, func(c claim) bool { return c.isOf(name) && c.shared() }):
@@ -111,6 +111,6 @@ func (b *builder) classOf(c claim) string {
 
 func (n *needs) volumesOf(class string) []*corev1.PersistentVolume {
 	return slices.DeleteFunc(slices.Clone(n.volumes), func(pv *corev1.PersistentVolume) bool {
-		return volumehelpers.GetPersistentVolumeClass(pv) != class
+		return cluster.VolumeClass(pv) != class
 	})
 }

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
 	csitranslation "k8s.io/csi-translation-lib"
 
 	"github.com/berth/berth/internal/manifest"
@@ -79,7 +78,7 @@ func (b *builder) install(provisioner string) *driver {
 
 // installFor installs the driver of one of the manifests' classes.
 func (b *builder) installFor(c *storagev1.StorageClass) {
-	if c.Provisioner == volumehelpers.NotSupportedProvisioner {
+	if c.Provisioner == noProvisioner {
 		return
 	}
 	d := b.install(c.Provisioner)

@@ -9,10 +9,15 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/template"
+)
+
+// Kubernetes' own package of these names would link client-go into every importer.
+const (
+	noProvisioner = "kubernetes.io/no-provisioner"
+	bindCompleted = "pv.kubernetes.io/bind-completed"
 )
 
 // maxLocalVolumes bounds the local volumes supplied for one claim template, over all nodes.
@@ -51,7 +56,7 @@ func claimRef(namespace, name string) manifest.Ref {
 func (b *builder) supplyVolumes(c claim) {
 	className := b.classOf(c)
 	own := brought[*storagev1.StorageClass](b.needs, "StorageClass", className)
-	static := own != nil && own.Provisioner == volumehelpers.NotSupportedProvisioner
+	static := own != nil && own.Provisioner == noProvisioner
 	switch {
 	case len(c.names) == 0:
 	case c.spec.VolumeName != "":
@@ -110,7 +115,7 @@ func (b *builder) supplyClaim(ref manifest.Ref) {
 	pvc := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: ref.Namespace, Name: ref.Name,
-			Annotations: map[string]string{volumehelpers.AnnBindCompleted: "yes"},
+			Annotations: map[string]string{bindCompleted: "yes"},
 		},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
