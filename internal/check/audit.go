@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/repair"
 	"github.com/berth/berth/locality"
 	"github.com/berth/berth/report"
 )
@@ -23,16 +24,19 @@ func AuditScenarios() []engine.Selection {
 // Audit plays a restart and an upgrade on the clusters' own workloads, and
 // lists each running pod that could not be replaced.
 func (j Job) Audit(ctx context.Context) (*report.Report, error) {
-	return j.ask(ctx, func(c inventory.Cluster, model *engine.Model, request engine.Request) (*report.Report, error) {
-		request.Scenarios = AuditScenarios()
+	j.Request.Scenarios = AuditScenarios()
+	r, _, err := j.ask(ctx, func(c inventory.Cluster, model *engine.Model, request engine.Request) (*report.Report, error) {
 		r, err := model.Check(ctx, request)
 		if err != nil {
 			return nil, err
 		}
+		// The remedy for a stranded pod is its finding's fix, where there is one.
+		j.addFixes(ctx, r, []*repair.Site{repair.NewSite(c, model, j.Drivers, nil)})
 		a := auditor{newVolumeIndex(c, j.Drivers), model}
 		r.Stranded = a.stranded(ctx, r)
 		return r, nil
 	})
+	return r, err
 }
 
 type auditor struct {

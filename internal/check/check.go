@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/ignore"
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/repair"
 	"github.com/berth/berth/locality"
 	"github.com/berth/berth/report"
 )
@@ -27,6 +28,8 @@ type Job struct {
 	Baseline *ignore.Baseline
 	// AllowEmpty lets a check of no workloads count as complete.
 	AllowEmpty bool
+	// Brief looks for no fixes to notes and ignored findings, where they are not shown.
+	Brief bool
 	// Warn, if set, is told of mistakes that do not stop the check.
 	Warn func(message string)
 	// Progress, if set, may be called from several goroutines.
@@ -39,6 +42,15 @@ type question func(inventory.Cluster, *engine.Model, engine.Request) (*report.Re
 // Run checks the job's manifests or, without any, the clusters' own workloads.
 // When ctx ends it returns what it has, with the rest in Report.Incomplete.
 func (j Job) Run(ctx context.Context) (*report.Report, error) {
+	r, sites, err := j.check(ctx)
+	if err == nil {
+		j.addFixes(ctx, r, sites)
+	}
+	return r, err
+}
+
+// check is Run without fixes.
+func (j Job) check(ctx context.Context) (*report.Report, []*repair.Site, error) {
 	return j.ask(ctx, func(c inventory.Cluster, model *engine.Model, request engine.Request) (*report.Report, error) {
 		r, err := model.Check(ctx, request)
 		if err != nil {
@@ -52,13 +64,19 @@ func (j Job) Run(ctx context.Context) (*report.Report, error) {
 // Explain says why a pod, or the pods of a workload, are Pending now.
 func (j Job) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, error) {
 	j.AllowEmpty = true
-	return j.ask(ctx, func(_ inventory.Cluster, model *engine.Model, _ engine.Request) (*report.Report, error) {
+	r, sites, err := j.ask(ctx, func(_ inventory.Cluster, model *engine.Model, _ engine.Request) (*report.Report, error) {
 		return model.Explain(ctx, ref)
 	})
+	if err == nil {
+		j.addFixes(ctx, r, sites)
+	}
+	return r, err
 }
 
-func (j Job) ask(ctx context.Context, q question) (*report.Report, error) {
+// ask also returns the clusters that it loaded, for fixes to be tried on.
+func (j Job) ask(ctx context.Context, q question) (*report.Report, []*repair.Site, error) {
 	merged := report.New()
+	var sites []*repair.Site
 	var warned []string
 	for i, target := range j.Targets {
 		// The first cluster is always asked, so that a report names one.
@@ -67,9 +85,11 @@ func (j Job) ask(ctx context.Context, q question) (*report.Report, error) {
 			continue
 		}
 		c := target.Build(slices.Concat(j.Request.From, j.Request.Apply))
-		r, err := q(c, engine.Load(c, j.Drivers...), j.requestFor(c.Name))
+		model := engine.Load(c, j.Drivers...)
+		sites = append(sites, repair.NewSite(c, model, j.Drivers, target.rebuild()))
+		r, err := q(c, model, j.requestFor(c.Name))
 		if err != nil {
-			return nil, fmt.Errorf("on %s: %w", c.Name, err)
+			return nil, nil, fmt.Errorf("on %s: %w", c.Name, err)
 		}
 		rules, warnings := ignore.FromAnnotations(c.Objects, j.Request.Apply)
 		ignore.Apply(r, append(rules, j.Ignore...))
@@ -87,7 +107,7 @@ func (j Job) ask(ctx context.Context, q question) (*report.Report, error) {
 	if len(merged.Results) == 0 && len(merged.Incomplete) == 0 && !j.AllowEmpty {
 		merged.Incomplete = []string{j.whyEmpty()}
 	}
-	return merged, nil
+	return merged, sites, nil
 }
 
 func (j Job) requestFor(cluster string) engine.Request {

@@ -40,6 +40,7 @@ With no cluster named, the current context is read.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return f.run(cmd, func(ctx context.Context, job check.Job) error {
 			job.Request.Namespace = f.clusters.kube.namespace()
+			job.Brief = output.brief()
 			r, err := job.Audit(ctx)
 			if err != nil {
 				return err

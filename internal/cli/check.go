@@ -87,7 +87,7 @@ func (f *checkFlags) validate(paths []string) error {
 }
 
 func (a *app) check(ctx context.Context, job check.Job, f *checkFlags, paths []string) (err error) {
-	job.AllowEmpty = f.allowEmpty
+	job.AllowEmpty, job.Brief = f.allowEmpty, f.report.brief()
 	read := func(paths []string) ([]*manifest.Object, error) {
 		return a.readManifests(ctx, &f.input, paths, f.clusters.namespace(), job.Targets[0].Minor)
 	}

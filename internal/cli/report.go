@@ -45,6 +45,11 @@ func (f *reportFlags) failing() []report.Severity {
 	return failOnWords()[:slices.Index(failOnWords(), f.failOn)+1]
 }
 
+// brief reports whether notes and ignored findings are only counted.
+func (f *reportFlags) brief() bool {
+	return !f.verbose && (f.format == render.Text || f.format == render.Markdown)
+}
+
 // print writes the report, and returns its exit status as an error.
 func (a *app) print(r *report.Report, f *reportFlags, opts render.Options) error {
 	a.stderr.clear()

@@ -21,6 +21,7 @@ import (
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.checkCommand(),
+		a.fixSubcommand(),
 		a.adaptCommand(),
 		a.explainCommand(),
 		a.auditCommand(),

@@ -1,0 +1,57 @@
+package check
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/inventory"
+	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/repair"
+	"github.com/berth/berth/report"
+)
+
+// rebuild is Build for a shape, and nil for a cluster, which does not follow the manifests.
+func (t Target) rebuild() func([]*manifest.Object) inventory.Cluster {
+	if t.shape == nil {
+		return nil
+	}
+	return t.Build
+}
+
+func (j Job) addFixes(ctx context.Context, r *report.Report, sites []*repair.Site) {
+	if j.Request.VerdictsOnly {
+		return
+	}
+	if unsearched := repair.Add(ctx, r, j.Request, sites, j.Brief); unsearched > 0 && j.Warn != nil {
+		why := "its work is limited; check fewer workloads at once to see theirs"
+		if ctx.Err() != nil {
+			why = context.Cause(ctx).Error()
+		}
+		j.Warn(fmt.Sprintf("the search for fixes stopped short of %s: %s", fact.Count(unsearched, "finding"), why))
+	}
+}
+
+// Fix takes the best fix to the manifests for each chosen finding, each checked
+// on top of those before it. The report is a new check of the fixed manifests.
+func (j Job) Fix(ctx context.Context, choice repair.Choice) ([]repair.Applied, *report.Report, error) {
+	// A workload that comes to run has later scenarios to be played, and their findings to be fixed.
+	const mostRounds = 3
+	j.Brief = choice.Threshold != report.Note
+	var applied []repair.Applied
+	for round := 0; ; round++ {
+		r, sites, err := j.check(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		var more []repair.Applied
+		if round < mostRounds {
+			more, j.Request.Apply = repair.Together(ctx, r, j.Request, sites, choice)
+		}
+		if len(more) == 0 {
+			j.addFixes(ctx, r, sites)
+			return applied, r, nil
+		}
+		applied = append(applied, more...)
+	}
+}
