@@ -1,9 +1,15 @@
-# docs/contributing.md says what each target needs and how long it takes.
+# docs/contributing.md says what each target needs.
 
-.PHONY: test lint build release fuzz conformance bench
+.PHONY: test race lint build release fuzz conformance bench
 
 test:
-	go test -timeout 20m ./...
+	go test -timeout 20m $(TESTFLAGS) ./...
+
+# -race compiles every library again. It takes less long without debug
+# information, and without inlining in Kubernetes' generated code.
+race:
+	go test -race -short -vet=off -timeout 20m -gcflags='all=-dwarf=false' -gcflags='k8s.io/...=-dwarf=false -l' \
+		./internal/engine ./internal/manifest ./internal/webhook
 
 lint:
 	golangci-lint run ./...
