@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// metrics are what a Go benchmark reported, by unit.
+type metrics map[string]float64
+
+// webhookBenchmark runs one of the webhook's own benchmarks, which fail on an
+// error in a response, a call to the API server or a rebuild of the model.
+func (s *suite) webhookBenchmark(name string, iterations int, size string) metrics {
+	output := s.execute(s.command("go", "test", module+"/internal/webhook",
+		"-run=^$", "-bench=^"+name+"$", fmt.Sprintf("-benchtime=%dx", iterations), "-args", size), 0).stdout
+	reported := metrics{}
+	words := strings.Fields(string(output))
+	for i := 1; i < len(words); i++ {
+		if value, err := strconv.ParseFloat(words[i-1], 64); err == nil {
+			reported[words[i]] = value
+		}
+	}
+	if reported["p99-µs"] == 0 || reported["allow-p99-µs"] == 0 {
+		s.Fatalf("%s was skipped, or reported no latency:\n%s", name, tail(output))
+	}
+	return reported
+}
+
+func (m metrics) p99() (hook, yardstick time.Duration) {
+	return time.Duration(m["p99-µs"] * 1e3), time.Duration(m["allow-p99-µs"] * 1e3)
+}
+
+func (s *suite) validate() []row {
+	m := s.webhookBenchmark("BenchmarkValidate", s.scaled(2000), fmt.Sprint("-nodes=", s.nodes))
+	hook, yardstick := m.p99()
+	return []row{{
+		"`/validate`, with the large cluster cached and changing",
+		"no rebuild of the model; 99% complete verdicts; p99 at most 20× an allow-everything handler's",
+		fmt.Sprintf("no rebuild; %g%% complete; p99 %s", m["%complete"], against(hook, yardstick)),
+		metIf(m["%complete"] >= 99 && hook <= 20*yardstick),
+	}}
+}
+
+func (s *suite) mutate() []row {
+	claims := s.scaled(10_000)
+	hook, yardstick := s.webhookBenchmark("BenchmarkMutatePod", s.scaled(100), fmt.Sprint("-claims=", claims)).p99()
+	return []row{{
+		fmt.Sprintf("`/mutate-pod` at 1,000 requests a second, with %s claims cached", thousands(claims)),
+		"no errors, no API calls; p99 at most 3× an allow-everything handler's",
+		"no errors, no API calls; p99 " + against(hook, yardstick), metIf(hook <= 3*yardstick),
+	}}
+}
