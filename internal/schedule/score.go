@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"math"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -32,8 +31,8 @@ type preferences struct {
 	byLoad   []int32
 	rescored int
 	// The rest is scratch space.
-	raw, total, quotients []int32
-	sums                  []float64
+	total   []int32
+	ranking ranking
 }
 
 type pull struct {
@@ -79,83 +78,73 @@ func (s *Scene) compilePreferences(t *Template) {
 // The result is good until the next call for this template.
 func (s *Scene) Scores(t *Template, feasible []cluster.NodeID) []int32 {
 	if t.total == nil {
-		t.raw, t.total = make([]int32, len(s.View.Nodes)), make([]int32, len(s.View.Nodes))
+		t.total = make([]int32, len(s.View.Nodes))
 	}
-	s.scoreLoad(t)
-	copy(t.total, t.byLoad)
-	t.scoreNodeSets(feasible, t.avoided, -taintWeight)
-	t.scoreNodeSets(feasible, t.preferred, nodeAffinityWeight)
-	t.scoreSoftSpread(feasible)
-	t.scorePulls(feasible)
+	for _, g := range s.rank(t, s.View.NodesOf(feasible...)) {
+		for n := range g.nodes.All() {
+			t.total[n] = g.score + t.byLoad[n]
+		}
+	}
 	return t.total
 }
 
 // Best returns a new set of the feasible nodes with the top score.
 func (s *Scene) Best(t *Template, feasible cluster.NodeSet) cluster.NodeSet {
-	s.listed = feasible.AppendTo(s.listed[:0])
-	best := s.View.NoNodes()
-	scores, top := s.Scores(t, s.listed), int32(math.MinInt32)
-	for _, n := range s.listed {
-		top = max(top, scores[n])
-	}
-	for _, n := range s.listed {
-		if scores[n] == top {
-			best.Add(n)
+	groups := s.rank(t, feasible)
+	tied, top, byLoad := s.listed[:0], int32(math.MinInt32), t.byLoad
+	for _, g := range groups {
+		for n := range g.nodes.All() {
+			if score := g.score + byLoad[n]; score > top {
+				tied, top = append(tied[:0], n), score
+			} else if score == top {
+				tied = append(tied, n)
+			}
 		}
 	}
-	return best
+	s.listed = tied
+	return s.View.NodesOf(tied...)
+}
+
+// rank scores the feasible nodes: a node's total is its group's score plus t.byLoad.
+func (s *Scene) rank(t *Template, feasible cluster.NodeSet) []group {
+	s.scoreLoad(t)
+	r := &t.ranking
+	r.reset(s.View, feasible)
+	r.scoreNodeSets(t.avoided, -taintWeight)
+	r.scoreNodeSets(t.preferred, nodeAffinityWeight)
+	r.scoreSoftSpread(t, feasible)
+	r.scorePulls(t.pulls)
+	return r.groups
 }
 
 // scoreNodeSets adds weight * topScore * sum / the highest sum, where sum is
 // over the sets that hold the node.
-func (t *Template) scoreNodeSets(feasible []cluster.NodeID, sets []weightedNodes, weight int32) {
-	if len(sets) == 0 {
-		return
+func (r *ranking) scoreNodeSets(sets []weightedNodes, weight int32) {
+	r.clearSums()
+	for _, set := range sets {
+		r.add(set.nodes, set.weight)
 	}
-	highest := int32(0)
-	for _, n := range feasible {
-		t.raw[n] = 0
-		for _, set := range sets {
-			if set.nodes.Has(n) {
-				t.raw[n] += set.weight
-			}
-		}
-		highest = max(highest, t.raw[n])
-	}
-	for _, n := range feasible {
-		if t.raw[n] > 0 {
-			t.total[n] += weight * (topScore * t.raw[n] / highest)
+	_, highest := r.sumRange()
+	for i := range r.groups {
+		if g := &r.groups[i]; g.sum > 0 {
+			g.score += weight * (topScore * g.sum / highest)
 		}
 	}
 }
 
 // scorePulls sums the weight of every pod in the node's domains that the pod
 // prefers or is preferred by, and scales the sums to run from 0 to topScore.
-func (t *Template) scorePulls(feasible []cluster.NodeID) {
-	if len(feasible) == 0 || !slices.ContainsFunc(t.pulls, func(p pull) bool { return p.occupied > 0 }) {
-		return
+func (r *ranking) scorePulls(pulls []pull) {
+	r.clearSums()
+	for _, p := range pulls {
+		r.addPods(p.counter, p.weight)
 	}
-	clear(t.raw)
-	for _, p := range t.pulls {
-		for _, entry := range p.tallies {
-			for _, n := range p.topology.Members[entry.domain] {
-				t.raw[n] += p.weight * entry.pods
-			}
-		}
-	}
-	lowest, highest := t.rawRange(feasible)
+	lowest, highest := r.sumRange()
 	if lowest == highest {
 		return
 	}
-	for _, n := range feasible {
-		t.total[n] += podAffinityWeight * int32(topScore*(float64(t.raw[n]-lowest)/float64(highest-lowest)))
+	for i := range r.groups {
+		g := &r.groups[i]
+		g.score += podAffinityWeight * int32(topScore*(float64(g.sum-lowest)/float64(highest-lowest)))
 	}
-}
-
-func (t *Template) rawRange(nodes []cluster.NodeID) (lowest, highest int32) {
-	lowest, highest = math.MaxInt32, math.MinInt32
-	for _, n := range nodes {
-		lowest, highest = min(lowest, t.raw[n]), max(highest, t.raw[n])
-	}
-	return lowest, highest
 }

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"math"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,73 +41,52 @@ func (s *Scene) compileSoftSpread(t *Template) {
 // pods in its domain * ln(domains + 2) + maxSkew - 1, and turns the rounded sum
 // around: topScore * (highest + lowest - sum) / highest. A node that lacks a
 // key of the pod's own constraints gets 0.
-func (t *Template) scoreSoftSpread(feasible []cluster.NodeID) {
+func (r *ranking) scoreSoftSpread(t *Template, feasible cluster.NodeSet) {
 	if len(t.softSpreads) == 0 {
 		return
 	}
-	labelled := t.softSpreads[0].labelled
-	if lacks := func(n cluster.NodeID) bool { return !labelled.Has(n) }; !t.defaultSpread && slices.ContainsFunc(feasible, lacks) {
-		feasible = slices.DeleteFunc(slices.Clone(feasible), lacks)
+	scored := feasible
+	if labelled := t.softSpreads[0].labelled; !t.defaultSpread && !feasible.Within(labelled) {
+		scored = feasible.Clone().Keep(labelled)
 	}
-	if len(feasible) == 0 {
-		return
-	}
-	if t.sums == nil {
-		t.sums = make([]float64, len(t.raw))
-	}
-	clear(t.sums)
 	for _, c := range t.softSpreads {
-		c.addCosts(t.sums, feasible)
+		r.addCosts(c, scored)
 	}
 	lowest, highest := int32(math.MaxInt32), int32(0)
-	for _, n := range feasible {
-		sum := int32(t.sums[n] + 0.5)
-		t.raw[n], lowest, highest = sum, min(lowest, sum), max(highest, sum)
-	}
-	// Equal sums all come out as topScore, which still beats a node without the keys.
-	if highest == 0 {
-		for _, n := range feasible {
-			t.total[n] += spreadWeight * topScore
+	for i := range r.groups {
+		if g := &r.groups[i]; g.nodes.Meets(scored) {
+			g.sum = int32(g.cost + 0.5)
+			lowest, highest = min(lowest, g.sum), max(highest, g.sum)
 		}
-		return
 	}
-	// Sums take few values, so each quotient is worked out once.
-	t.quotients = t.quotients[:0]
-	for sum := lowest; sum <= highest; sum++ {
-		t.quotients = append(t.quotients, spreadWeight*(topScore*(highest+lowest-sum)/highest))
-	}
-	for _, n := range feasible {
-		t.total[n] += t.quotients[t.raw[n]-lowest]
+	for i := range r.groups {
+		switch g := &r.groups[i]; {
+		case !g.nodes.Meets(scored):
+		case highest == 0:
+			// Equal sums all come out as topScore, which still beats a node without the keys.
+			g.score += spreadWeight * topScore
+		default:
+			g.score += spreadWeight * (topScore * (highest + lowest - g.sum) / highest)
+		}
 	}
 }
 
-func (c *spread) addCosts(sums []float64, feasible []cluster.NodeID) {
-	of := c.topology.Of
-	// costs is shifted by one, so that a node without the key finds 0 there.
-	if c.costs == nil {
-		c.costs, c.present = make([]float64, len(c.topology.Values)+1), make([]bool, len(c.topology.Values)+1)
-	}
-	domains := len(feasible)
+// addCosts leaves no group with nodes both with and without the constraint's key.
+func (r *ranking) addCosts(c *spread, scored cluster.NodeSet) {
+	labelled, domains := c.topology.Labelled, scored.Len()
 	if c.topology.Key != corev1.LabelHostname {
-		clear(c.present)
-		for _, n := range feasible {
-			c.present[of[n]+1] = true
-		}
-		domains = 0
-		for _, present := range c.present {
-			if present {
-				domains++
-			}
+		// The nodes without the key count as one more domain.
+		if domains = c.topology.DomainsIn(scored); !scored.Within(labelled) {
+			domains++
 		}
 	}
+	r.clearSums()
+	r.add(labelled, 0)
+	r.addPods(c.counter, 1)
 	perPod, floor := math.Log(float64(domains+2)), float64(c.maxSkew-1)
-	for i := 1; i < len(c.costs); i++ {
-		c.costs[i] = floor
-	}
-	for _, entry := range c.tallies {
-		c.costs[entry.domain+1] = float64(entry.pods)*perPod + floor
-	}
-	for _, n := range feasible {
-		sums[n] += c.costs[of[n]+1]
+	for i := range r.groups {
+		if g := &r.groups[i]; g.nodes.Meets(labelled) {
+			g.cost += float64(g.sum)*perPod + floor
+		}
 	}
 }

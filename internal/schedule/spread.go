@@ -20,10 +20,6 @@ type spread struct {
 	labelled cluster.NodeSet
 	// domains counts the domains that have a node in counter.within.
 	domains int
-
-	// costs and present are scratch space for scores.
-	costs   []float64
-	present []bool
 }
 
 // SpreadSelector returns the pods that a constraint counts for a pod with these labels.
