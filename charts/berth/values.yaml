@@ -17,7 +17,7 @@ validate:
   namespaceSelector: {}
   # How long one check may take before the object is admitted unchecked.
   timeoutSeconds: 2
-  # Empty means all but upgrade.
+  # Empty means deploy, rollout, restart and drain.
   scenarios: []
 
 # CSI drivers beside localdisk.csi.acstor.io, as in berth's configuration file.
@@ -64,5 +64,8 @@ priorityClassName: system-cluster-critical
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
-tolerations: []
+# The replicas tolerate a cordon, so that the hook keeps answering, and its budget
+# lets a drain finish, even where the drained node is the only one.
+tolerations:
+  - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
 affinity: {}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -47,6 +48,8 @@ Logs are JSON lines on stderr. charts/berth installs it in a cluster.`,
 	}
 	f := &serveFlags{clusters: a.newClusterFlags(cmd, currentContext)}
 	f.scenarios.register(cmd)
+	scenario := cmd.Flags().Lookup("scenario")
+	scenario.Usage = strings.Replace(scenario.Usage, "all but upgrade", "deploy, rollout, restart, drain", 1)
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:9443", "serve the hooks on `HOST:PORT`")
 	flags.StringVar(&f.options.CertDir, "cert-dir", "", "read tls.crt and tls.key from `DIR`, and again when they change")

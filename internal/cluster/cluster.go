@@ -46,11 +46,12 @@ type nodeCache struct {
 
 // podCache holds what is also derived from pods and volumes.
 type podCache struct {
-	free    Memo[corev1.ResourceName, []int64]
-	slots   Memo[string, []int64]
-	sets    Memo[Digest, NodeSet]
-	counts  Memo[Digest, int]
-	batches Memo[Digest, []Batch]
+	free     Memo[corev1.ResourceName, []int64]
+	slots    Memo[string, []int64]
+	sets     Memo[Digest, NodeSet]
+	counts   Memo[Digest, int]
+	heaviest Memo[struct{}, Resources]
+	batches  Memo[Digest, []Batch]
 }
 
 func (c *Cluster) forgetNodes() { c.ofNodes, c.ofPods = &nodeCache{}, &podCache{} }

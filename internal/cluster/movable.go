@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -25,9 +24,11 @@ type Batch struct {
 // Displaced reports whether the pod gets a replacement elsewhere when its node goes.
 func (p *Pod) Displaced() bool { return !p.Stays() && p.Controller != p.Object.Ref }
 
-// sortOf is equal for pods with the same requests, number of claims, node selection and tolerations.
+// Sort is equal for pods with the same requests, priority, number of claims, node selection and tolerations.
+func (p *Pod) Sort() Digest { return p.sort }
+
 func sortOf(pod *Pod) Digest {
-	digest := pod.Requests.Digest().Int(len(pod.Claims)).Text(pod.Spec.PriorityClassName)
+	digest := pod.Requests.Digest().Int(len(pod.Claims)).Text(pod.Spec.PriorityClassName).Int(int(ptr.Deref(pod.Spec.Priority, -1)))
 	for key, value := range pod.Spec.NodeSelector {
 		digest += Digest(0).Text(key).Text(value)
 	}
@@ -155,34 +156,44 @@ func (c *Cluster) NodesReaching(pv *corev1.PersistentVolume) NodeSet {
 // Heaviest bounds what the loss of any one node displaces: the requests in
 // all, those of one pod, and the volumes of one pod.
 func (c *Cluster) Heaviest() (total, each Resources, volumes int64) {
-	for _, node := range c.Nodes {
-		total = total.Raise(node.Movable)
-	}
+	total = c.ofPods.heaviest.Get(struct{}{}, func() (total Resources) {
+		for _, node := range c.Nodes {
+			total = total.Raise(node.Movable)
+		}
+		return total
+	})
 	return total, c.pods.largest, c.pods.mostClaims
 }
 
-// LowestPriority returns a priority that no pod is below.
-func (v *View) LowestPriority() int32 {
-	lowest := int32(0)
-	for _, group := range v.pods.byPriority {
-		lowest = min(lowest, v.PriorityOf(group[0]))
-	}
-	return lowest
+// MostDisplaced is the most pods that the loss of one node displaces.
+func (c *Cluster) MostDisplaced() int64 {
+	total, _, _ := c.Heaviest()
+	return total.Of(corev1.ResourcePods)
 }
 
-// MovableAbove lists the displaceable pods with a priority above this one.
-func (v *View) MovableAbove(priority int32) []*Pod {
-	var pods []*Pod
-	if priority < 0 {
-		pods = slices.Collect(maps.Values(v.pods.byName))
-		pods = slices.DeleteFunc(pods, func(pod *Pod) bool { _, ranked := pod.rank(); return ranked })
-	}
-	for _, group := range v.pods.byPriority {
-		if v.PriorityOf(group[0]) > priority {
-			pods = append(pods, group...)
+// DisplaceableAbove lists the displaceable pods with a priority above this
+// one, sort by sort. The lists must not be changed.
+func (v *View) DisplaceableAbove(priority int32) [][]*Pod {
+	var sorts [][]*Pod
+	for _, pods := range v.pods.bySort {
+		if v.PriorityOf(pods[0]) > priority {
+			sorts = append(sorts, pods)
 		}
 	}
-	pods = slices.DeleteFunc(pods, func(pod *Pod) bool { return !pod.Displaced() })
-	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Compare(a.Controller.Name, b.Controller.Name) })
-	return slices.CompactFunc(pods, func(a, b *Pod) bool { return a.Controller == b.Controller })
+	return sorts
+}
+
+// NodesWithRoom returns the nodes that have this much free.
+func (c *Cluster) NodesWithRoom(requests Resources) NodeSet {
+	return c.CachedRoom(requests.Digest().Text("room"), func() NodeSet {
+		nodes := c.AllNodes().Clone()
+		for _, amount := range requests {
+			for n, free := range c.Free(amount.Name) {
+				if free < amount.Value {
+					nodes.Remove(NodeID(n))
+				}
+			}
+		}
+		return nodes
+	})
 }

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/manifest"
 )
@@ -42,19 +41,6 @@ func NewPod(object *manifest.Object, source *corev1.Pod) *Pod {
 	}
 	pod.sort = sortOf(pod)
 	return pod
-}
-
-// rank is all that decides a pod's priority.
-type rank struct {
-	class    string
-	value    int32
-	admitted bool
-}
-
-// rank reports false for the many pods of plain priority 0.
-func (p *Pod) rank() (rank, bool) {
-	r := rank{p.Spec.PriorityClassName, ptr.Deref(p.Spec.Priority, 0), p.Spec.Priority != nil}
-	return r, r.class != "" || r.value != 0
 }
 
 // ClaimName returns the claim behind one of a pod's volumes, if it has one.
@@ -112,7 +98,8 @@ type podIndex struct {
 	bySocket     map[Socket][]*Pod
 	unscheduled  []*Pod
 	terms        termIndex
-	byPriority   map[rank][]*Pod
+	// bySort holds the displaceable pods.
+	bySort map[Digest][]*Pod
 	// largest and mostClaims bound every displaceable pod that there has been.
 	largest    Resources
 	mostClaims int64
@@ -126,12 +113,15 @@ func newPodIndex(size int) *podIndex {
 		byController: map[manifest.Ref][]*Pod{},
 		byClaim:      map[types.NamespacedName][]*Pod{},
 		bySocket:     map[Socket][]*Pod{},
-		byPriority:   map[rank][]*Pod{},
+		bySort:       map[Digest][]*Pod{},
 		terms:        termIndex{byDigest: map[Digest]*HeldTerm{}, byAnchor: map[label][]*HeldTerm{}},
 	}
 }
 
 func (c *Cluster) addPod(pod *Pod) {
+	if !c.Has(SidecarsWeigh) && len(pod.Spec.InitContainers) > 0 {
+		pod.Weight = weightWithoutSidecars(pod.Pod)
+	}
 	x := c.pods
 	x.byName[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = pod
 	file(x.byNamespace, pod.Namespace, pod)
@@ -145,10 +135,8 @@ func (c *Cluster) addPod(pod *Pod) {
 	for _, port := range pod.Ports {
 		file(x.bySocket, port.Socket, pod)
 	}
-	if rank, ok := pod.rank(); ok {
-		file(x.byPriority, rank, pod)
-	}
 	if pod.Displaced() {
+		file(x.bySort, pod.sort, pod)
 		x.largest, x.mostClaims = x.largest.Raise(pod.Requests), max(x.mostClaims, int64(len(pod.Claims)))
 	}
 	x.terms.add(pod, c.Terms(pod.Namespace, pod.Labels, pod.Spec.Affinity))
@@ -180,9 +168,7 @@ func (c *Cluster) removePod(namespace, name string) {
 	for _, port := range pod.Ports {
 		unfile(x.bySocket, port.Socket, pod)
 	}
-	if rank, ok := pod.rank(); ok {
-		unfile(x.byPriority, rank, pod)
-	}
+	unfile(x.bySort, pod.sort, pod)
 	x.terms.remove(pod)
 	if pod.node == nil {
 		x.unscheduled = without(x.unscheduled, pod)

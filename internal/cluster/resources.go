@@ -158,3 +158,14 @@ func leavesRequestsOut(spec *corev1.PodSpec) bool {
 	}
 	return false
 }
+
+// weightWithoutSidecars takes every init container for one that ends before the pod starts.
+func weightWithoutSidecars(pod *corev1.Pod) Weight {
+	plain := &corev1.Pod{Spec: pod.Spec}
+	plain.Spec.InitContainers = slices.Clone(pod.Spec.InitContainers)
+	for i := range plain.Spec.InitContainers {
+		plain.Spec.InitContainers[i].RestartPolicy = nil
+	}
+	_, weight := Requests(plain)
+	return weight
+}

@@ -7,6 +7,8 @@ type Feature int
 const (
 	// AffinityLabelKeys is matchLabelKeys and mismatchLabelKeys in pod affinity.
 	AffinityLabelKeys Feature = 31
+	// SidecarsWeigh is the sidecars of a node's pods adding up in its score for free resources.
+	SidecarsWeigh Feature = 31
 	// AttachmentsCount is VolumeAttachments without a pod counting against attach limits.
 	AttachmentsCount Feature = 32
 	// BestEffortSkipsBalance is no balance score for a pod without requests.

@@ -101,6 +101,24 @@ func (w *World) SureOfRoom(trial Trial) bool {
 	})
 }
 
+// Stranded reports whether, from any placement of the focus's pods, the loss of
+// some domain of a topology leaves one of them pending.
+func (w *World) Stranded(topology *cluster.Topology) bool {
+	a := w.Focus
+	latest := a.Latest()
+	// Pods of an older template may stay, or not serve and hold back the rest.
+	uneven := a.Manager == StatefulSet && a.Replaces() && (paceOf(latest, 0).partition > 0 || paceOf(latest, 0).onDelete) ||
+		slices.ContainsFunc(a.Running, func(pod *cluster.Pod) bool { return !pod.Ready() })
+	if latest.Replicas == 0 || !a.Moves() || a.Manager == Custom || uneven || w.script.Grows {
+		return false
+	}
+	// The first plan of a StatefulSet's revision is its first pod, which no other holds back.
+	i := slices.IndexFunc(a.party.Plans, func(plan schedule.Plan) bool { return w.moulds[plan.Template.Index].revision == latest.Revision })
+	plan := a.party.Plans[i]
+	return plan.Template.Eligible().Within(topology.Labelled) &&
+		(w.Confined(plan, topology) || len(a.moulds) <= len(a.Revisions) && plan.Template.Capped(int(latest.Replicas), topology))
+}
+
 // Evictions says what the budgets do to a drain of the focus's pods.
 type Evictions uint8
 

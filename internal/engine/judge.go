@@ -25,12 +25,15 @@ type verdict struct {
 // succeeds, that is the one finding, whatever was asked.
 func (r *run) judge(ctx context.Context, ref manifest.Ref) verdict {
 	v := verdict{ref: ref}
+	// grown is true once the deploy has needed new nodes, which the later scenarios then start from.
+	grown := false
 	for _, scenario := range report.Scenarios() {
 		targets, asked := r.scenarios[scenario]
 		if !asked && scenario != report.Deploy {
 			continue
 		}
-		result, answer := r.try(ctx, ref, scenario, targets)
+		result, answer, grew := r.try(ctx, ref, scenario, targets, grown)
+		grown = grown || grew && scenario == report.Deploy
 		if ctx.Err() != nil {
 			v.unfinished = true
 			return v
@@ -51,19 +54,18 @@ func (r *run) judge(ctx context.Context, ref manifest.Ref) verdict {
 	return v
 }
 
-func (r *run) try(ctx context.Context, ref manifest.Ref, scenario report.Scenario, targets []string) (report.Result, explore.Answer) {
+func (r *run) try(ctx context.Context, ref manifest.Ref, scenario report.Scenario, targets []string, grown bool) (_ report.Result, _ explore.Answer, grew bool) {
 	w := r.now.Catalog.Workload(ref)
 	result := report.Result{Cluster: r.model.cluster.Name, Workload: ref.String(), Scenario: scenario, Unmodelled: r.unmodelled(w, scenario), Findings: []report.Finding{}}
 	if r.model.cluster.CouldNotRead("Node") || ctx.Err() != nil {
-		return result, explore.Answer{}
+		return result, explore.Answer{}, false
 	}
 	ask := func(grows bool) (explore.Answer, *explore.Explorer) {
 		explorer := r.explorerFor(scenario, grows)
 		return explorer.Ask(ctx, explore.Question{Workload: explorer.Catalog.Workload(ref), Scenario: scenario, Targets: targets}), explorer
 	}
-	answer, explorer := ask(false)
-	// A later scenario may start only from a deploy that needed new nodes.
-	if len(r.model.cluster.Pools) > 0 && (answer.NeverRuns || slices.ContainsFunc(answer.Outcomes, waitsForRoom)) {
+	answer, explorer := ask(grown)
+	if grew = !grown && len(r.model.cluster.Pools) > 0 && slices.ContainsFunc(answer.Outcomes, waitsForRoom); grew {
 		cramped := answer
 		answer, explorer = ask(true)
 		for i := range cramped.Outcomes {
@@ -79,7 +81,7 @@ func (r *run) try(ctx context.Context, ref manifest.Ref, scenario report.Scenari
 		result.Orders = answer.Orders
 	}
 	result.Unmodelled = append(result.Unmodelled, answer.Guesses...)
-	return result, answer
+	return result, answer, grew
 }
 
 func waitsForRoom(outcome explore.Outcome) bool { return outcome.Effect == report.Pending }

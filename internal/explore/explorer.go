@@ -42,7 +42,7 @@ type Explorer struct {
 	deploying []*control.Workload
 
 	relations cluster.Memo[*control.Workload, []relation]
-	threats   cluster.Memo[report.Scenario, []*control.Workload]
+	threats   cluster.Memo[threatKey, []*control.Workload]
 	loads     cluster.Memo[cluster.Digest, *schedule.Load]
 	shortages cluster.Memo[cluster.Digest, *Shortage]
 	floods    cluster.Memo[cluster.Digest, int]

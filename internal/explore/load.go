@@ -96,7 +96,7 @@ func (p *play) displacedBy(t target) []schedule.Group {
 }
 
 func (e *Explorer) nodesFor(batch cluster.Batch) cluster.NodeSet {
-	return e.view.CachedRoom(cluster.Digest(0).Text(batch.Sample.Object.String()), func() cluster.NodeSet {
+	return e.view.CachedNodes(batch.Sample.Sort(), func() cluster.NodeSet {
 		spec := batch.Sample.Spec
 		spec.NodeName = ""
 		return schedule.EligibleFor(e.view, schedule.Blueprint{Spec: &spec})

@@ -3,6 +3,8 @@ package explore
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/internal/control"
 	"github.com/berth/berth/internal/schedule"
 	"github.com/berth/berth/report"
@@ -31,8 +33,11 @@ func (p *play) bounds(w *control.World, wanted effects) (possible, certain effec
 			possible &^= pending
 		}
 	}
+	if admitted && possible == pending && p.strands(w) {
+		certain = pending
+	}
 	if possible&blocked == 0 {
-		return possible, 0
+		return possible, certain
 	}
 	switch w.Evictions() {
 	case control.Free:
@@ -47,6 +52,21 @@ func (p *play) bounds(w *control.World, wanted effects) (possible, certain effec
 		}
 	}
 	return possible, certain
+}
+
+// strands reports whether every deploy has a target whose loss leaves a pod pending.
+// From one known placement the search tells that as quickly, and for each target.
+func (p *play) strands(w *control.World) bool {
+	switch {
+	case p.fixed() || len(p.Targets) > 0:
+		return false
+	case p.Scenario == report.ZoneLoss:
+		return w.Stranded(p.view.Topology(p.ZoneLabel))
+	case p.Scenario == report.NodeLoss:
+		hosts := p.view.Topology(corev1.LabelHostname)
+		return hosts.PerNode() && w.Stranded(hosts)
+	}
+	return false
 }
 
 // inEveryTrial reports whether something holds under each state of the nodes that the scenario can bring.

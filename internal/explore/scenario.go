@@ -137,6 +137,10 @@ func (s *search) noteTarget(t target, found effects) {
 func (s *search) judge() reach {
 	verdict := s.w.Verdict()
 	found := effectsOf(verdict)
+	// Pods that wait while an upgrade hangs wait for the node that it holds: that is one finding.
+	if _, hangs := s.w.Waiting(); hangs && s.Scenario == report.Upgrade {
+		found &= blocked
+	}
 	s.histories++
 	s.seen |= found
 	for _, bit := range []effects{pending, rejected, blocked, starved} {

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/attach"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 )
@@ -68,19 +69,23 @@ func (s *Scene) roomRefusals(p *Pod, n cluster.NodeID) []Refusal {
 				Remedy:  fmt.Sprintf("free %s %s on it%s, or ask for that much less", amount(need.amount-free), need.resource, s.largestUser(n, need.resource)),
 				Gap:     float64(need.amount-free) / float64(need.amount) * 0.9,
 			}
-			if need.resource == "pods" {
-				refusal.Rule, refusal.Remedy = "is at its pod limit", "move one pod off it"
-				refusal.Numbers = "all " + fact.Count(int(s.View.Nodes[n].Allocatable.Of(need.resource)), "place") + " taken"
+			switch has := s.View.Nodes[n].Allocatable.Of(need.resource); {
+			case need.resource == corev1.ResourcePods:
+				refusal.Rule, refusal.Numbers, refusal.Remedy = "is at its pod limit", fmt.Sprintf("%d of %d taken", has, has), "move one pod off it"
+			case has < need.amount:
+				refusal.Remedy = fmt.Sprintf("ask for no more than %s %s, or add a node that has %s", amount(free), need.resource, amount(need.amount))
 			}
 			refusals = append(refusals, refusal)
 		}
 	}
 	for _, d := range s.dimensions {
 		if wanted, free := s.slotsWanted(p, n, d), s.free(n, d); wanted > 0 && wanted > free && !p.Template.SkipsScheduler() {
+			remedy := "move " + fact.Count(int(wanted-free), "volume") + " off it"
+			if limit, _ := attach.Limit(s.View.Nodes[n].CSINode, d.driver); int64(limit) < wanted {
+				remedy = fmt.Sprintf("use fewer volumes, or add a node that attaches %d", wanted)
+			}
 			refusals = append(refusals, Refusal{
-				Rule:    "has too few attach slots for " + d.driver,
-				Numbers: fmt.Sprintf("%d free, %d asked", max(free, 0), wanted),
-				Remedy:  "move " + fact.Count(int(wanted-free), "volume") + " off it", Gap: 0.9,
+				Rule: "has too few attach slots for " + d.driver, Numbers: fmt.Sprintf("%d free, %d asked", max(free, 0), wanted), Remedy: remedy, Gap: 0.9,
 			})
 		}
 	}
@@ -130,7 +135,7 @@ func (s *Scene) neighbourRefusals(t *Template, n cluster.NodeID) []Refusal {
 			told[c.topology] = true
 			refusals = append(refusals, Refusal{
 				Rule: c.words(), Numbers: fact.Count(pods, "such pod"),
-				Remedy: "move " + fact.Count(pods, "pod") + " out of its " + fact.Domain(c.topology.Key), Gap: 1,
+				Remedy: "move " + fact.Count(pods, "such pod") + " to another " + fact.Domain(c.topology.Key), Gap: 1,
 			})
 		}
 	}
@@ -155,7 +160,7 @@ func (s *Scene) volumeRefusals(p *Pod, n cluster.NodeID) []Refusal {
 			refuse(c, "is ReadWriteOncePod and in use", "stop the pod that uses claim "+c.Name)
 		case !passes.Empty():
 		case c.Volume != nil:
-			refuse(c, "has a volume that "+s.reachedFrom(s.View.AllNodes().Clone().Keep(c.Volume.reach).Keep(c.Volume.kept)), "make room where volume "+c.Volume.Name+" is, or move its data")
+			refuse(c, "has a volume that "+s.reachedFrom(s.View.AllNodes().Clone().Keep(c.Volume.reach).Keep(c.Volume.kept)), "have a node with room where volume "+c.Volume.Name+" is, or move its data")
 		case c.immediate:
 			refuse(c, "is not bound", "give claim "+c.Name+" a volume, or a StorageClass that makes one")
 		case c.provisioner == nil:

@@ -154,6 +154,10 @@ func (s *server) reportOn(ctx context.Context, o *manifest.Object) (r *report.Re
 	return r, nil
 }
 
+// gatingScenarios are those that can find an error. The losses are left to
+// berth check: they cost the most, and say the same at every apply.
+var gatingScenarios = []engine.Selection{{Scenario: report.Deploy}, {Scenario: report.Rollout}, {Scenario: report.Restart}, {Scenario: report.Drain}}
+
 func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Report, error) {
 	if err := s.awaitReferences(ctx, o); err != nil {
 		return nil, err
@@ -165,6 +169,9 @@ func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Rep
 		return nil, ctx.Err()
 	}
 	request := s.Check
+	if request.Scenarios == nil {
+		request.Scenarios = gatingScenarios
+	}
 	request.Apply = []*manifest.Object{o}
 	model := s.model.current()
 	if s.Shape != nil {

@@ -9,7 +9,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/berth/berth/internal/cli"
-	"github.com/berth/berth/internal/shape"
 	"github.com/berth/berth/test/controlplane"
 )
 
@@ -18,24 +17,15 @@ func render(t *testing.T, values string) (manifests, stderr string, err error) {
 	return run(t, "", "helm", "template", release, chartDir, "--namespace", release, "--kube-version", "1.30.0", "--set", values)
 }
 
-// No budget that keeps a replica up lets a cluster's only node drain, so such a
-// cluster takes one replica, and then no budget.
 func TestChartPassesCheck(t *testing.T) {
-	const onlyNode = "single-node"
-	others := slices.DeleteFunc(shape.Names(), func(name string) bool { return name == onlyNode })
-	for shapes, values := range map[string]string{strings.Join(others, ","): "mutate.enabled=true", onlyNode: "mutate.enabled=true,replicas=1"} {
-		manifests, stderr, err := render(t, values)
-		if err != nil {
-			t.Fatal(stderr)
-		}
-		var out bytes.Buffer
-		args := []string{"berth", "check", "-", "--shape", shapes, "--strict", "--config", ""}
-		if shapes != onlyNode {
-			args = append(args, "--fail-on", "warning")
-		}
-		if status := cli.Main(args, strings.NewReader(manifests), &out, &out); status != 0 {
-			t.Errorf("exit status %d on %s:\n%s", status, shapes, &out)
-		}
+	manifests, stderr, err := render(t, "mutate.enabled=true")
+	if err != nil {
+		t.Fatal(stderr)
+	}
+	var out bytes.Buffer
+	args := []string{"berth", "check", "-", "--shape", "all", "--strict", "--fail-on", "warning", "--config", ""}
+	if status := cli.Main(args, strings.NewReader(manifests), &out, &out); status != 0 {
+		t.Errorf("exit status %d:\n%s", status, &out)
 	}
 }
 
