@@ -104,6 +104,8 @@ func (s *situation) changeReplicas(w *workload) {
 			d.set(field, asJSON(w.Replicas+1))
 			return wording{fmt.Sprintf("raise replicas to %d", w.Replicas+1), "room for one more pod, which the application must be able to run beside the others"}
 		})
+	// A single pod has no outage, and survives nothing either.
+	case s.goal.Effect == report.Outage:
 	case s.scenario == report.Deploy || s.blames("", "accessModes"):
 		s.editBy(w.Object, costReplicas, w.Replicas-1, func(d *draft, strength int) wording {
 			left := w.Replicas - 1 - strength

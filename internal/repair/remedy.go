@@ -55,8 +55,9 @@ type situation struct {
 	// own is nil where the workload's object is not known, as for a custom resource.
 	own       *workload
 	zoneLabel string
-	// start holds the user's manifests.
+	// start holds the user's manifests, and goal is the finding that the plan is for.
 	start  *trial
+	goal   trouble
 	offers []remedy
 }
 
@@ -107,7 +108,7 @@ func nameOf(ref manifest.Ref) string { return ref.Kind + " " + ref.Name }
 
 func (s *search) situation(t *trial, against trouble) *situation {
 	return &situation{
-		trial: t, trouble: against, own: asWorkload(t.object(against.workload)), start: s.start,
+		trial: t, trouble: against, own: asWorkload(t.object(against.workload)), start: s.start, goal: s.goal,
 		zoneLabel: cmp.Or(s.request.ZoneLabel, corev1.LabelTopologyZone),
 	}
 }
