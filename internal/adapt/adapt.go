@@ -42,6 +42,10 @@ func Files(input []File, build func([]*manifest.Object) inventory.Cluster, optio
 	var files []File
 	var sets []*manifest.Set
 	for _, file := range input {
+		p.passOn(file.Warnings)
+		if file.Data == nil {
+			continue
+		}
 		switch set, err := p.read(&file); {
 		case file.InFolder && errors.Is(err, manifest.ErrNotManifest):
 			p.result.Warnings = append(p.result.Warnings, file.Name+": passed over: "+manifest.Errors(err)[0].Cause)
@@ -55,9 +59,7 @@ func Files(input []File, build func([]*manifest.Object) inventory.Cluster, optio
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range all.Warnings {
-		p.result.Warnings = append(p.result.Warnings, warning.String())
-	}
+	p.passOn(all.Warnings)
 	if err := p.plan(build(all.Objects), all.Objects); err != nil {
 		return nil, err
 	}
@@ -210,6 +212,12 @@ func (p *planner) say(o *manifest.Object, format string, args ...any) {
 
 func (p *planner) warn(o *manifest.Object, format string, args ...any) {
 	p.result.Warnings = append(p.result.Warnings, o.String()+": "+fmt.Sprintf(format, args...))
+}
+
+func (p *planner) passOn(warnings []manifest.Warning) {
+	for _, warning := range warnings {
+		p.result.Warnings = append(p.result.Warnings, warning.String())
+	}
 }
 
 func counted(count int, noun string) string {

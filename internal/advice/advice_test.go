@@ -123,7 +123,7 @@ func TestOnShapes(t *testing.T) {
 		{"any taint, on a DaemonSet", workload("DaemonSet", "", anyTaint), "ha", "", ""},
 		{"any taint, and not the arbiter", web(1, anyTaint, role("arbiter DoesNotExist")), "ha", "", ""},
 		{"any NoExecute taint", web(1, "tolerations: [{operator: Exists, effect: NoExecute}]"), "ha", "", ""},
-		{"three apart", web(3, apart), "three-zones", "rule-needs-more-nodes", "on single-node, two-node, two-node-arbiter and hosted"},
+		{"three apart", web(3, apart), "three-zones", "rule-needs-more-nodes", "for its 3 pods on the shapes single-node, two-node, two-node-arbiter and hosted"},
 		{"two apart", web(2, apart), "three-zones", "", ""},
 		{"two apart, on one node", web(2, apart), "single-node", "rule-needs-more-nodes", "podAntiAffinity"},
 		{"a hard zone spread", web(2, spread), "three-zones", "rule-needs-more-nodes", "no-zones"},

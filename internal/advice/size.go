@@ -56,18 +56,25 @@ func (a *adviser) smallerShapes(w survey.Workload) {
 		}
 	}
 	if rule.worthTelling {
-		a.anywhere(ruleNeedsMore, w.Object, fmt.Sprintf("%s more nodes or zones than there are on %s", podsNeed(replicas), listed(rule.shapes)), rule.causes...)
+		a.anywhere(ruleNeedsMore, w.Object, fmt.Sprintf("its hard rules leave too few nodes or zones for %s on %s", itsPods(replicas), theShapes(rule.shapes)), rule.causes...)
 	}
 	if budget.worthTelling {
-		a.anywhere(budgetNeedsMore, w.Object, "its budget needs a node to move pods to, and there is none on "+listed(budget.shapes), budget.causes...)
+		a.anywhere(budgetNeedsMore, w.Object, "its budget needs a node to move pods to, and there is none on "+theShapes(budget.shapes), budget.causes...)
 	}
 }
 
-func podsNeed(replicas int) string {
+func itsPods(replicas int) string {
 	if replicas == 1 {
-		return "its pod needs"
+		return "its pod"
 	}
-	return fmt.Sprintf("its %d pods need", replicas)
+	return fmt.Sprintf("its %d pods", replicas)
+}
+
+func theShapes(names []string) string {
+	if len(names) == 1 {
+		return "the shape " + names[0]
+	}
+	return "the shapes " + listed(names)
 }
 
 // strictestBudget leaves out a budget that lets no pod go, which blocks on any cluster.

@@ -32,11 +32,17 @@ const (
 	aliasAllowance = 256 << 10
 	aliasRatio     = 50
 	maxAliasBytes  = 16 * mebibyte // in all of a file
+	// A value counts for this much beside its text.
+	bytesPerValue = 4
 
 	// Kubernetes supports 150,000 pods in a cluster.
 	maxReplicas     = 150_000
 	maxSelectorSize = 10_000
 )
+
+func maxExpandedBytes(textBytes int) int {
+	return aliasAllowance + min(aliasRatio*textBytes, 2*textBytes+maxAliasBytes)
+}
 
 func (r Role) maxBytes() int64 {
 	if r == Cluster {

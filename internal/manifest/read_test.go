@@ -72,6 +72,7 @@ func forms() []form {
 		{"flow style after the marker", "--- " + webJSON(), 1},
 		{"JSON with tabs and escapes", indented(strings.Replace(webJSON(), "io/os", `io\/os`, 1)), 37},
 		{"JSON between markers", webJSON() + "\n---\n", 1},
+		{"JSON, and then much YAML", "{\"kind\":\"List\",\"items\":[]}\n---\n" + web + "#" + strings.Repeat(" ", 1<<20), 18},
 		{"JSON Lines", "{\"kind\":\"List\",\"items\":[]}\n" + webJSON() + "\n", 2},
 		{"concatenated JSON", `{"kind":"List","items":null}` + webJSON(), 1},
 		{"a JSON array", "[\n" + webJSON() + "]", 2},
@@ -135,6 +136,9 @@ func TestRefusals(t *testing.T) {
 		{"a no-break space", edited("kind: ", "kind:\u00a0"), "2", "no-break space"},
 		{"a comment in JSON", "{\n// why\n" + webJSON()[1:], "2", "starts no comment"},
 		{"Latin-1", edited("dedicated", "d\xe9di\xe9"), "16", "not UTF-8"},
+		{"Latin-1 at the end of a line", "# caf\xe9\n" + web, "1", "not UTF-8"},
+		{"a comment before JSON", "// exported\n" + indented(webJSON()), "1", "starts no comment"},
+		{"a mistake in YAML after JSON", webJSON() + "\n---\n" + edited("  replicas", "\treplicas"), "8", "tab"},
 		{"an unknown alias", edited("dedicated", "*key"), "16", "unknown anchor"},
 		{"an alias in its anchor", edited("{cpu: 500m}", "&r {cpu: *r}"), "22", "own anchor"},
 		{"JSON cut short", indented(webJSON())[:100], "8", "cut short"},
@@ -271,7 +275,9 @@ func TestLocate(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, tc := range forms() {
-		f.Add(tc.text)
+		if len(tc.text) < 1<<16 { // a large seed slows every mutation of it
+			f.Add(tc.text)
+		}
 	}
 	for _, tc := range validity {
 		f.Add(tc.text)

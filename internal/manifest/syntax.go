@@ -18,6 +18,13 @@ func yamlSyntaxError(err error, text []byte, first int) *Error {
 	reported, cause := splitYAMLError(err)
 	lines := slices.Collect(bytes.Lines(text))
 	at := faultyLine(lines, reported, cause)
+	if bytes.HasPrefix(text, []byte("//")) {
+		at = 0
+	}
+	// The parser reads ahead, so it does not fail on the line of a bad byte.
+	if bad := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) }); bad >= 0 {
+		at = bad
+	}
 	// A line that is no key and value runs on, and fails at the next.
 	line, nearby := lines[at], bytes.Join(lines[max(at-1, 0):at+1], nil)
 	switch indent := line[:len(line)-len(bytes.TrimLeft(line, " \t"))]; {

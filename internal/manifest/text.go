@@ -44,16 +44,37 @@ type text struct {
 	plain bool
 }
 
-func openText(r io.Reader, limit int64) (*text, error) {
-	t := &text{plain: true}
-	in := bufio.NewReader(r)
-	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, readFailure(err)
-		}
-		in, t.plain = bufio.NewReader(unzipped), false
+// ReadBytes returns a file of manifests unzipped, and otherwise as it is.
+func ReadBytes(name string, r io.Reader) ([]byte, error) {
+	in, _, err := unzip(r)
+	var data []byte
+	if err == nil {
+		data, err = io.ReadAll(&cappedReader{r: in, limit: maxManifestBytes})
 	}
+	if err != nil {
+		return nil, &Error{File: name, Cause: err.Error()}
+	}
+	return data, nil
+}
+
+func unzip(r io.Reader) (in *bufio.Reader, wasZipped bool, err error) {
+	in = bufio.NewReader(r)
+	if magic, _ := in.Peek(2); string(magic) != "\x1f\x8b" {
+		return in, false, nil
+	}
+	unzipped, err := gzip.NewReader(in)
+	if err != nil {
+		return nil, true, readFailure(err)
+	}
+	return bufio.NewReader(unzipped), true, nil
+}
+
+func openText(r io.Reader, limit int64) (*text, error) {
+	in, wasZipped, err := unzip(r)
+	if err != nil {
+		return nil, err
+	}
+	t := &text{plain: !wasZipped}
 	r = in
 	switch mark, _ := in.Peek(3); {
 	case string(mark) == "\xef\xbb\xbf":
@@ -69,7 +90,7 @@ func openText(r io.Reader, limit int64) (*text, error) {
 	}
 	whole, isDump := len(head) < headBytes, bytes.Contains(head, []byte("NodeList"))
 	t.Reader = io.MultiReader(bytes.NewReader(head), r)
-	t.json = startsAsJSON(head) && (!whole || validJSON(head) || !validYAML(head) || bytes.Contains(head, logsStart))
+	t.json = startsAsJSON(head) && (bytes.Contains(head, logsStart) || !bytes.Contains(head, []byte("\n---")) && (!whole || validJSON(head) || !validYAML(head)))
 	t.streamedJSON = t.json && !whole
 	if !t.json || isDump || whole {
 		t.Reader = &logFilter{in: bufio.NewReaderSize(t.Reader, 32<<10)}

@@ -193,7 +193,7 @@ func (b *mapBuilder) set(m member, merged bool) *Error {
 
 // grow accounts for a new child.
 func (t *treeBuilder) grow(parent, child *node, keyBytes int) *Error {
-	parent.size += child.size + keyBytes + 4
+	parent.size += child.size + keyBytes + bytesPerValue
 	parent.height = max(parent.height, child.height+1)
 	if parent.height > maxDepth {
 		return tooDeep(parent.line)
@@ -216,7 +216,7 @@ func parse(p piece) (*node, []clash, *Error) {
 	if len(p.text) > maxObjectValues && countValues(p.text) > maxObjectValues {
 		return nil, nil, errorAt(p.line, "this document has more than %d values, which is the limit for one object", maxObjectValues)
 	}
-	tree := &treeBuilder{maxSize: aliasAllowance + min(aliasRatio*len(p.text), 2*len(p.text)+maxAliasBytes)}
+	tree := &treeBuilder{maxSize: maxExpandedBytes(len(p.text))}
 	build := tree.fromYAML
 	if p.json {
 		build = tree.fromJSON

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/berth/berth/internal/inventory"
@@ -107,6 +108,8 @@ func (f *Files) separate(set *manifest.Set) (headers []*header, err error) {
 				return nil, err
 			}
 			kept = append(kept, workload)
+		case isOwn(o, o.Kind):
+			return nil, errorAt(o, "kind", "a cluster's file has the kind %s or %s, not %q", shape.Kind, headerKind, o.Kind)
 		default:
 			kept = append(kept, o)
 		}
@@ -182,7 +185,27 @@ func (f *Files) noteGaps(c *inventory.Cluster) error {
 		}
 		f.Warnings = append(f.Warnings, manifest.Warning{Message: gap.String()})
 	}
+	f.noteStrayPods(c)
 	return nil
+}
+
+// noteStrayPods only warns, since pods do outlive their node for a while.
+func (f *Files) noteStrayPods(c *inventory.Cluster) {
+	nodes := map[string]bool{"": true}
+	for _, o := range c.Objects {
+		if _, ok := o.Value.(*corev1.Node); ok {
+			nodes[o.Name] = true
+		}
+	}
+	for _, o := range c.Objects {
+		pod, ok := o.Value.(*corev1.Pod)
+		if ok && !nodes[pod.Spec.NodeName] && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			at := o.Locate("spec.nodeName")
+			f.Warnings = append(f.Warnings, manifest.Warning{File: at.File, Line: at.Line, Message: fmt.Sprintf(
+				"%s runs on node %q, which the cluster files lack, so the pods there are left out; get all nodes with `kubectl get nodes -o json`", o, pod.Spec.NodeName)})
+			return
+		}
+	}
 }
 
 func holds(c *inventory.Cluster, kind string) bool {

@@ -122,6 +122,8 @@ func TestWhatThePathsHold(t *testing.T) {
 		"a kind to a file":         {[]string{pod, node}, "cluster 0 1.31, 2 objects, unread []"},
 		"claims but no volumes":    {[]string{node, claim}, "unread [PersistentVolume] the cluster files hold no PersistentVolume"},
 		"pods but no nodes":        {[]string{pod}, "kubectl get nodes"},
+		"a pod on another node":    {[]string{node, strings.Replace(pod, "n1", "n2", 1)}, `Pod/default/p runs on node "n2", which the cluster files lack`},
+		"a misspelt shape":         {[]string{node, strings.Replace(mine, "Shape", "shape", 1)}, `1:1: a cluster's file has the kind Shape or Snapshot, not "shape"`},
 		"nothing":                  {[]string{"# empty"}, "0: there is no Node and no shape"},
 		"a dump fills a snapshot":  {[]string{sample, budget}, "cluster prod 1.33, 5 objects, unread []"},
 		"a shape with a budget":    {[]string{budget, mine}, "shape mine with a budget: true"},

@@ -21,6 +21,12 @@ func (l *loader) folder(ctx context.Context, path string) error {
 	if err := l.walk(path, &found); err != nil {
 		return err
 	}
+	for _, dir := range slices.Concat(found.charts, found.kustomizations) {
+		// Which of several overlays is to be applied is not ours to guess.
+		if l.verbatim && dir != path {
+			return &manifest.Error{File: dir, Cause: "name this chart or Kustomize folder as a PATH of its own, since the output is what will be applied"}
+		}
+	}
 	if err := l.kustomizeAll(ctx, found.kustomizations); err != nil {
 		return err
 	}
@@ -29,13 +35,17 @@ func (l *loader) folder(ctx context.Context, path string) error {
 			return err
 		}
 	}
+	named := len(l.texts)
 	for _, file := range found.files {
 		err := l.file(ctx, file)
 		if errors.Is(err, manifest.ErrNotManifest) {
-			l.warn(file, 0, "passed over: "+manifest.Errors(err)[0].Cause)
+			l.warn(file, "passed over: "+manifest.Errors(err)[0].Cause)
 		} else if err != nil {
 			return err
 		}
+	}
+	for i := named; i < len(l.texts); i++ {
+		l.texts[i].InFolder = true
 	}
 	return nil
 }
@@ -74,7 +84,7 @@ func (l *loader) walk(dir string, found *contents) error {
 		case isDataFile(name) && info.Mode().IsRegular():
 			found.files = append(found.files, path)
 		case isDataFile(strings.TrimSuffix(name, filepath.Ext(name))):
-			l.warn(path, 0, "passed over for its extension; name the file to have it read")
+			l.warn(path, "passed over for its extension; name the file to have it read")
 		}
 	}
 	return nil

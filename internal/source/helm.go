@@ -41,13 +41,13 @@ func (l *loader) chart(ctx context.Context, path string) error {
 	case errors.Is(err, exec.ErrNotFound):
 		return &manifest.Error{File: path, Cause: "this is a Helm chart, and helm is not on PATH; install it, or pipe rendered manifests in as -"}
 	case err != nil && strings.Contains(said, "library charts are not installable"):
-		l.warn(path, 0, "passed over: a library chart has no objects")
+		l.warn(path, "passed over: a library chart has no objects")
 		return nil
 	case err != nil:
 		said = strings.TrimSuffix(said, "Use --debug flag to render out invalid YAML")
 		return &manifest.Error{File: path, Cause: "helm template failed: " + cmp.Or(strings.TrimSpace(strings.TrimPrefix(said, "Error: ")), err.Error())}
 	case said != "":
-		l.warn(path, 0, "helm: "+said)
+		l.warn(path, "helm: "+said)
 	}
 	return l.readRendered(path, text, &chartTracer{chart: path})
 }

@@ -27,7 +27,7 @@ func (l *loader) kustomizeAll(ctx context.Context, dirs []string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		b := &build{FileSystem: filesys.MakeFsOnDisk(), dir: dir, root: realPath(dir)}
+		b := &build{FileSystem: filesys.MakeFsOnDisk(), dir: dir, root: realPath(dir), traced: !l.verbatim}
 		b.text, b.err = b.run()
 		for _, file := range b.files {
 			l.visited[file.path] = true
@@ -40,6 +40,9 @@ func (l *loader) kustomizeAll(ctx context.Context, dirs []string) error {
 	for _, b := range builds {
 		if included[b.root] {
 			continue
+		}
+		if b.refusal != nil {
+			return b.refusal
 		}
 		if b.err != nil {
 			return &manifest.Error{File: b.dir, Cause: "kustomize failed: " + b.err.Error()}
@@ -56,9 +59,13 @@ type build struct {
 	filesys.FileSystem
 	// dir is the folder as the user named it, and root its real path.
 	dir, root string
-	files     []buildFile
-	text      []byte
-	err       error
+	// traced renders as Helm does: each object after the name of its file.
+	traced bool
+	files  []buildFile
+	text   []byte
+	err    error
+	// refusal is why a file was kept from Kustomize, whose own error buries it.
+	refusal error
 }
 
 type buildFile struct {
@@ -71,8 +78,12 @@ func (b *build) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := manifest.CheckAliases(b.shown(path), text); err != nil {
+		b.refusal = err
+		return nil, err
+	}
 	b.files = append(b.files, buildFile{path, text})
-	if filepath.Dir(path) == b.root && isKustomization(filepath.Base(path)) {
+	if b.traced && filepath.Dir(path) == b.root && isKustomization(filepath.Base(path)) {
 		return withOrigins(text), nil
 	}
 	return text, nil
@@ -92,7 +103,6 @@ func withOrigins(text []byte) []byte {
 	return text
 }
 
-// run renders the folder as Helm would a chart: each object after the name of its file.
 func (b *build) run() (text []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // Kustomize panics on some malformed input
@@ -102,6 +112,9 @@ func (b *build) run() (text []byte, err error) {
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(b, b.root)
 	if err != nil {
 		return nil, err
+	}
+	if !b.traced {
+		return resources.AsYaml()
 	}
 	for _, resource := range resources.Resources() {
 		file := ""

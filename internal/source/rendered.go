@@ -63,6 +63,10 @@ func (r *rendering) trace(line int) (string, int) {
 
 // readRendered reads a rendering, with every position traced to the user's files.
 func (l *loader) readRendered(path string, text []byte, tracer tracer) error {
+	if l.verbatim {
+		l.texts = append(l.texts, Text{Name: path, Data: text})
+		return nil
+	}
 	r := newRendering(path, text, tracer)
 	set, err := manifest.ReadPart(path, bytes.NewReader(text), manifest.Options{Namespace: l.Namespace, Role: l.role})
 	if err != nil {

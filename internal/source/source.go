@@ -48,19 +48,29 @@ type loader struct {
 	// visited holds real paths, so that nothing is read twice and links cannot loop.
 	visited  map[string]bool
 	sawChart bool
+	// verbatim has the input kept in texts, and not parsed into sets.
+	verbatim bool
+	texts    []Text
 }
 
 func load(ctx context.Context, paths []string, opts Options, role manifest.Role) (*manifest.Set, error) {
 	l := &loader{Options: opts, role: role, visited: map[string]bool{}}
-	for _, path := range paths {
-		if err := l.path(ctx, path); err != nil {
-			return nil, err
-		}
-	}
-	if role == manifest.Manifests && !l.sawChart && len(opts.Values)+len(opts.Set) > 0 {
-		l.warn("", 0, "--values and --set have no effect, as no path is a Helm chart")
+	if err := l.paths(ctx, paths); err != nil {
+		return nil, err
 	}
 	return manifest.Join(role, l.sets...)
+}
+
+func (l *loader) paths(ctx context.Context, paths []string) error {
+	for _, path := range paths {
+		if err := l.path(ctx, path); err != nil {
+			return err
+		}
+	}
+	if l.role == manifest.Manifests && !l.sawChart && len(l.Values)+len(l.Set) > 0 {
+		l.warn("", "--values and --set have no effect, as no path is a Helm chart")
+	}
+	return nil
 }
 
 func (l *loader) path(ctx context.Context, path string) error {
@@ -103,6 +113,9 @@ func (l *loader) file(ctx context.Context, path string) error {
 }
 
 func (l *loader) read(ctx context.Context, name string, r io.Reader, editable bool) error {
+	if l.verbatim {
+		return l.keep(ctx, name, r)
+	}
 	set, err := manifest.ReadPart(name, interruptible{ctx, r}, manifest.Options{Namespace: l.Namespace, Role: l.role, Editable: editable})
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -113,8 +126,13 @@ func (l *loader) read(ctx context.Context, name string, r io.Reader, editable bo
 	return err
 }
 
-func (l *loader) warn(file string, line int, message string) {
-	l.sets = append(l.sets, &manifest.Set{Warnings: []manifest.Warning{{File: file, Line: line, Message: message}}})
+func (l *loader) warn(file, message string) {
+	warnings := []manifest.Warning{{File: file, Message: message}}
+	if l.verbatim {
+		l.texts = append(l.texts, Text{Name: file, Warnings: warnings})
+		return
+	}
+	l.sets = append(l.sets, &manifest.Set{Warnings: warnings})
 }
 
 func (l *loader) firstVisit(path string) bool {

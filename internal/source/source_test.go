@@ -93,6 +93,14 @@ func TestFolder(t *testing.T) {
 	wantText(t, set.Warnings, "app/c.yaml.j2: passed over")
 }
 
+func aliasBomb(indent string) string {
+	text := indent + "a0: &a0 x\n"
+	for i := range 12 {
+		text += fmt.Sprintf("%sa%d: &a%[2]d [%s]\n", indent, i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
+	}
+	return text
+}
+
 func TestRefusals(t *testing.T) {
 	for _, tc := range []struct {
 		name, path string
@@ -104,6 +112,9 @@ func TestRefusals(t *testing.T) {
 		{"a broken manifest in a folder", ".", files{"a.yaml": deployment("a") + " stray: 1\n"}, "a.yaml:17: not valid YAML"},
 		{"one object in two files", ".", files{"a.yaml": deployment("a"), "b.yaml": deployment("a") + "  paused: true\n"}, "b.yaml:4: Deployment/default/a is defined twice, first at a.yaml:4"},
 		{"a missing base", "k", files{"k/kustomization.yaml": "resources: [gone.yaml]"}, "k: kustomize failed"},
+		{"an alias bomb in a base", "k", files{"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": deployment("a") + aliasBomb("")}, "k/a.yaml:22: aliases expand"},
+		{"an alias bomb in a patch", "k", files{"k/kustomization.yaml": "patches:\n- patch: |\n" + aliasBomb("    ")}, "k/kustomization.yaml:2: aliases expand"},
+		{"an alias in its own anchor", "k", files{"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": deployment("a") + "x: &x [*x]"}, "k/a.yaml:17: aliases expand"},
 		{"a slip in a base", "k", files{"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": deployment("a") + "      nodeselector:\n        a: b\n"}, "k/a.yaml:17: Deployment a"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -128,7 +139,7 @@ func TestCancelled(t *testing.T) {
 func TestKustomize(t *testing.T) {
 	enter(t, files{
 		"app/base/kustomization.yaml": "resources: [web.yaml]\n",
-		"app/base/web.yaml":           deployment("web"),
+		"app/base/web.yaml":           strings.NewReplacer("matchLabels: {", "matchLabels: &l {", "labels: {app: web}", "labels: *l").Replace(deployment("web")),
 		"app/prod/kustomization.yaml": "resources: [../base]\nnamePrefix: prod-\nnamespace: shop\npatches:\n- path: more.yaml\n" +
 			"- target: {kind: Deployment}\n  patch: |\n    - op: add\n      path: /spec/strategy\n      value:\n        type: Recreate\n",
 		"app/prod/more.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  replicas: 5\n",

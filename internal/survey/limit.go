@@ -70,10 +70,14 @@ func (s *Survey) Limits(w Workload, nodes []*corev1.Node) []Limit {
 	apart := slices.ContainsFunc(limits, func(l Limit) bool { return l.Apart })
 	for i, constraint := range w.Spec.TopologySpreadConstraints {
 		if pods, limited := spreadLimit(w, constraint, nodes, eligible, apart); limited {
+			rule := "the spread over " + constraint.TopologyKey + " is hard"
+			if pods == 0 {
+				rule += ", so a node needs that label"
+			}
 			limits = append(limits, Limit{
 				Pods:        pods,
 				Field:       fmt.Sprintf("topologySpreadConstraints[%d]", i),
-				Rule:        "the spread over " + constraint.TopologyKey + " is hard",
+				Rule:        rule,
 				PerRevision: slices.Contains(constraint.MatchLabelKeys, appsv1.DefaultDeploymentUniqueLabelKey),
 			})
 		}
