@@ -46,7 +46,7 @@ type Cause struct {
 	Text string `json:"text,omitempty"`
 }
 
-// Fix is a repair after which the engine found the effect gone and no new error.
+// Fix is a repair after which the engine found the effect gone and no scenario worse.
 type Fix struct {
 	Summary string `json:"summary"`
 	// Object and Patch are empty where the repair is to the cluster, such as more nodes.

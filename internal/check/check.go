@@ -63,7 +63,7 @@ func (j Job) check(ctx context.Context) (*report.Report, []*repair.Site, error) 
 
 // Explain says why a pod, or the pods of a workload, are Pending now.
 func (j Job) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, error) {
-	j.AllowEmpty = true
+	j.AllowEmpty, j.Request.Scenarios = true, []engine.Selection{{Scenario: report.Deploy}}
 	r, sites, err := j.ask(ctx, func(_ inventory.Cluster, model *engine.Model, _ engine.Request) (*report.Report, error) {
 		return model.Explain(ctx, ref)
 	})

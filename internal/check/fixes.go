@@ -24,7 +24,7 @@ func (j Job) addFixes(ctx context.Context, r *report.Report, sites []*repair.Sit
 		return
 	}
 	if unsearched := repair.Add(ctx, r, j.Request, sites, j.Brief); unsearched > 0 && j.Warn != nil {
-		why := "its work is limited; check fewer workloads at once to see theirs"
+		why := "its work is limited; to see theirs, check fewer workloads at once, as with -n"
 		if ctx.Err() != nil {
 			why = context.Cause(ctx).Error()
 		}

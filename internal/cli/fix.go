@@ -36,7 +36,7 @@ func (a *app) fixSubcommand() *cobra.Command {
 		Long: `Print a diff of checked repairs; --write applies it.
 
 Each error and warning gets its least invasive fix to the manifests, checked on
-top of the others: the effect is gone, and no workload has a new error. The diff
+top of the others: the effect is gone, and no scenario gets worse. The diff
 goes to stdout. What each fix gives up, and what is left, goes to stderr. Only
 plain files are changed, never a chart, a Kustomize folder or a cluster.
 

@@ -121,7 +121,7 @@ func (w *textWriter) fixes(fixes []report.Fix) {
 		line := []span{{normal, indent}, {boldGreen, " or:"}, {normal, " " + fix.Summary}}
 		if i == 0 {
 			line[1].text = "fix:"
-			line = append(line, span{dim, " (checked: no new error)"})
+			line = append(line, span{dim, " (checked: no scenario gets worse)"})
 			if len(fix.Patch) > 0 && w.opts.FixCommand != "" {
 				line = append(line, span{normal, "    "}, span{cyan, w.opts.FixCommand})
 			}

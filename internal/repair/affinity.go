@@ -29,7 +29,7 @@ func (s *situation) forAffinity(w *workload, field path) {
 		}
 	case field.under("affinity", "podAffinity", required, "*") && affinity.PodAffinity != nil:
 		if term := item(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, field[3]); term != nil {
-			s.softenTerm(w, field[:4], wording{"only prefer the pod affinity", "the guarantee: the pods may be in another " + fact.Domain(term.TopologyKey) + " than those they seek"})
+			s.softenTerm(w, field[:4], wording{"only prefer the pod affinity", "the guarantee: the pods need not share a " + fact.Domain(term.TopologyKey) + " with those they seek"})
 		}
 	case field.under("affinity", "podAntiAffinity", required, "*") && affinity.PodAntiAffinity != nil:
 		if term := item(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, field[3]); term != nil {

@@ -54,7 +54,7 @@ func (s *situation) forStrategy(w *workload) {
 	}
 	allowed := max(scaled(deployment.Spec.Strategy.RollingUpdate.MaxUnavailable, w.Replicas, false), 1)
 	s.editBy(w.Object, costPace, 2, func(d *draft, strength int) wording {
-		words := wording{"set maxUnavailable to 1", fmt.Sprintf("a rollout may run on %d of %d pods", w.Replicas-1, w.Replicas)}
+		words := wording{"set maxUnavailable to 1", fmt.Sprintf("a rollout may leave only %d of %d pods running", w.Replicas-1, w.Replicas)}
 		if w.Replicas <= 1 {
 			words.givesUp = "no pod runs for a moment in each rollout"
 		}
@@ -107,7 +107,12 @@ func (s *situation) changeReplicas(w *workload) {
 	// A single pod has no outage, and survives nothing either.
 	case s.goal.Effect == report.Outage:
 	case s.scenario == report.Deploy || s.blames("", "accessModes"):
-		s.editBy(w.Object, costReplicas, w.Replicas-1, func(d *draft, strength int) wording {
+		price := costReplicas
+		// A member that holds data is worth more than a node or a disk, where one can be added.
+		if w.Kind == "StatefulSet" && !s.site.isShape() {
+			price = costGrowth + 1
+		}
+		s.editBy(w.Object, price, w.Replicas-1, func(d *draft, strength int) wording {
 			left := w.Replicas - 1 - strength
 			d.set(field, asJSON(left))
 			words := wording{fmt.Sprintf("lower replicas to %d", left), fmt.Sprintf("%d of %d pods", w.Replicas-left, w.Replicas)}

@@ -91,10 +91,10 @@ func (p plan) edits() []Edit {
 // checked is a trial that has passed.
 type checked struct {
 	*trial
-	// warnings are those that the trial has, and the start had not.
-	warnings []string
-	// uncovered is true if the workload never ran at the start, so its later scenarios were not played.
-	uncovered bool
+	// uncovered lists the workload's warnings that a graver finding hid.
+	uncovered []string
+	// sampled lists the scenarios whose search was not exhaustive.
+	sampled []string
 }
 
 // fix words a plan. It has a patch only if the patch is the whole repair, and is to the
@@ -108,14 +108,16 @@ func (c checked) fix(live bool) report.Fix {
 			losses = append(losses, s.givesUp)
 		}
 	}
-	switch warnings := strings.Join(c.warnings, ", "); {
-	case warnings == "":
-	case c.uncovered:
-		losses = append(losses, "once it runs, expect a warning for "+warnings)
-	default:
-		losses = append(losses, "brings a warning for "+warnings)
+	if len(c.uncovered) > 0 {
+		losses = append(losses, "then expect a warning for "+strings.Join(c.uncovered, ", "))
 	}
-	fix.Summary, fix.GivesUp = strings.Join(summaries, ", and "), strings.Join(losses, "; ")
+	if len(c.sampled) > 0 {
+		losses = append(losses, "its check of "+strings.Join(c.sampled, ", ")+" was not exhaustive")
+	}
+	if last := len(summaries) - 1; last > 0 {
+		summaries[last] = "and " + summaries[last]
+	}
+	fix.Summary, fix.GivesUp = strings.Join(summaries, ", "), strings.Join(losses, "; ")
 	if c.plan.onlyManifests() || live && c.plan.onlyPatches() {
 		edits := c.plan.edits()
 		fix.Object, fix.Patch = edits[0].Document.String(), edits[0].Patch

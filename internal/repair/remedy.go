@@ -104,6 +104,11 @@ func isControlled(o *manifest.Object) bool {
 	return ok && metav1.GetControllerOfNoCopy(meta) != nil
 }
 
+// isStamped reports whether an object is only a copy of its owner's template.
+func isStamped(o *manifest.Object) bool {
+	return (o.Kind == "Pod" || o.Kind == "ReplicaSet") && isControlled(o)
+}
+
 func nameOf(ref manifest.Ref) string { return ref.Kind + " " + ref.Name }
 
 func (s *search) situation(t *trial, against trouble) *situation {
@@ -205,7 +210,7 @@ func (s *situation) edit(o *manifest.Object, price cost, write func(*draft) word
 func (s *situation) editBy(o *manifest.Object, price cost, strengths int, write func(d *draft, strength int) wording) {
 	inCluster := indexOf(s.start.manifests, o.Ref) < 0
 	// A shape's own objects are only assumed.
-	if strengths < 1 || inCluster && (s.site.isShape() || isControlled(o) && (o.Kind == "Pod" || o.Kind == "ReplicaSet")) {
+	if strengths < 1 || inCluster && (s.site.isShape() || isStamped(o)) {
 		return
 	}
 	whose := ""

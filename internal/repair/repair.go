@@ -1,7 +1,7 @@
 // Package repair finds fixes for findings. The causes of a finding suggest
 // remedies; the engine then judges each on the changed manifests or cluster.
 // A fix is offered only where the effect is gone over every history, and no
-// workload has a new error.
+// scenario gets worse for any workload.
 package repair
 
 import (
@@ -12,18 +12,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// Work is counted in checks of one workload, never in time, so that the same
-// input gives the same fixes.
-const (
-	// baseWork is what any report may spend, and workPerResult what it may add for its size.
-	baseWork      = 3_000
-	workPerResult = 1
-	// cutOffWork is the price of a search that ran out of states, which takes as long as many that end.
-	cutOffWork = 150
-	// manifestsPerCheck prices the reading of the manifests, for each question and each shape that is built.
-	manifestsPerCheck = 50
-	mostFixes         = 3
-)
+const mostFixes = 3
 
 // finder holds what the searches of one run share.
 type finder struct {
@@ -32,41 +21,40 @@ type finder struct {
 	// asIs has a trial for each cluster, with nothing changed.
 	asIs []*trial
 	// work is what is left to spend.
-	work     int
+	work     work
 	verdicts map[question]verdicts
 }
 
-func newFinder(ctx context.Context, request engine.Request, sites []*Site) *finder {
+func newFinder(ctx context.Context, r *report.Report, request engine.Request, sites []*Site) *finder {
 	f := &finder{ctx: ctx, request: request, verdicts: map[question]verdicts{}}
 	for _, site := range sites {
 		f.asIs = append(f.asIs, &trial{site: site, ground: site.ground, manifests: request.Apply})
 	}
+	f.recall(r)
 	return f
 }
 
 func (f *finder) stopped() bool { return f.work <= 0 || f.ctx.Err() != nil }
 
-// searchFor returns nil for a result on a cluster that the finder lacks.
-func (f *finder) searchFor(result *report.Result, finding *report.Finding) *search {
-	i := slices.IndexFunc(f.asIs, func(t *trial) bool { return t.site.ground.Name == result.Cluster })
-	if i < 0 {
-		return nil
-	}
-	return &search{finder: f, start: f.asIs[i], goal: trouble{parseRef(result.Workload), result.Scenario, finding}}
+// asIsOn takes the name of one of the finder's clusters.
+func (f *finder) asIsOn(cluster string) *trial {
+	return f.asIs[slices.IndexFunc(f.asIs, func(t *trial) bool { return t.site.ground.Name == cluster })]
+}
+
+func (f *finder) searchFor(cluster, workload string, scenario report.Scenario, finding *report.Finding) *search {
+	return &search{finder: f, start: f.asIsOn(cluster), goal: trouble{parseRef(workload), scenario, finding}}
 }
 
 // Add fills in the fixes of the findings in r, which answers request on the
 // sites. If brief, it passes over notes and ignored findings. It returns how
 // many errors and warnings have no fix because work or ctx ran out.
 func Add(ctx context.Context, r *report.Report, request engine.Request, sites []*Site, brief bool) (unsearched int) {
-	f := newFinder(ctx, request, sites)
-	f.work = baseWork + workPerResult*len(r.Results)
+	f := newFinder(ctx, r, request, sites)
 	var errors, warnings, rest []*search
-	for i := range r.Results {
-		for j := range r.Results[i].Findings {
-			finding := &r.Results[i].Findings[j]
-			switch s := f.searchFor(&r.Results[i], finding); {
-			case s == nil:
+	for _, result := range r.Results {
+		for i := range result.Findings {
+			finding := &result.Findings[i]
+			switch s := f.searchFor(result.Cluster, result.Workload, result.Scenario, finding); {
 			case finding.Ignored != nil || finding.Severity == report.Note:
 				rest = append(rest, s)
 			case finding.Severity == report.Error:
@@ -76,30 +64,38 @@ func Add(ctx context.Context, r *report.Report, request engine.Request, sites []
 			}
 		}
 	}
-	// What every format shows comes first, so that it gets the same fixes in each.
+	// Each purpose has work of its own, so a finding gets the same fixes in every format.
 	shown := slices.Concat(errors, warnings)
-	offer(shown)
-	if !brief {
-		offer(rest)
-	}
+	f.spend(workForErrors+work(len(r.Results)/resultsPerWork), errors, 1)
+	f.spendIfEnough(workForWarnings, warnings, 1)
 	for _, s := range shown {
-		if len(s.found) == 0 && s.interrupted {
+		if len(s.found) == 0 && !s.ended {
 			unsearched++
+		}
+	}
+	f.spendIfEnough(workForAlternatives, slices.DeleteFunc(slices.Clone(shown), func(s *search) bool { return len(s.found) == 0 }), mostFixes)
+	if !brief {
+		f.spendIfEnough(workForNotes, rest, 1)
+	}
+	for _, s := range slices.Concat(shown, rest) {
+		for _, found := range s.found {
+			s.goal.Fixes = append(s.goal.Fixes, found.fix(request.Apply == nil))
 		}
 	}
 	return unsearched
 }
 
-// offer finds one fix for every finding before it finds a second for any.
-func offer(searches []*search) {
-	for _, wanted := range []int{1, mostFixes} {
-		for _, s := range searches {
-			s.run(wanted)
-		}
-	}
+// spend runs the searches in turn, each until it has the wanted number of fixes.
+func (f *finder) spend(allowed work, searches []*search, wanted int) {
+	f.work = allowed
 	for _, s := range searches {
-		for _, found := range s.found {
-			s.goal.Fixes = append(s.goal.Fixes, found.fix(s.request.Apply == nil))
-		}
+		s.run(wanted)
+	}
+}
+
+// spendIfEnough does not begin on more findings of a large cluster than it could get through.
+func (f *finder) spendIfEnough(allowed work, searches []*search, wanted int) {
+	if len(searches) == 1 || leastWork(searches) <= allowed {
+		f.spend(allowed, searches, wanted)
 	}
 }

@@ -2,7 +2,6 @@ package repair
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 
@@ -24,10 +23,11 @@ type search struct {
 	// admits, if set, limits the plans that are tried.
 	admits func(plan) bool
 
-	begun, interrupted bool
-	queue              []candidate
-	triesLeft          int
-	found              []checked
+	// ended is true once nothing is left to try.
+	begun, ended bool
+	queue        []candidate
+	triesLeft    int
+	found        []checked
 }
 
 // candidate is a remedy for a trouble that a trial still has.
@@ -49,14 +49,11 @@ func (s *search) run(wanted int) {
 		s.queue = s.queue[1:]
 		s.try(next)
 	}
-	s.interrupted = s.stopped() && (!s.begun || len(s.queue) > 0 || s.ctx.Err() != nil)
+	s.ended = !s.stopped() && (len(s.queue) == 0 || s.triesLeft == 0)
 }
 
 // consider queues the remedies for a trouble.
 func (s *search) consider(t *trial, against trouble) {
-	if len(t.plan) == mostSteps {
-		return
-	}
 	s.groundOf(t)
 	for _, r := range s.situation(t, against).remedies() {
 		s.queue = append(s.queue, candidate{r, t, against})
@@ -78,8 +75,10 @@ func (s *search) try(c candidate) {
 	case open == nil:
 		s.found = append(s.found, s.describe(t))
 		s.triesLeft = min(s.triesLeft, mostAlternatives)
-	case !sameConflict(*open, c.against):
-		s.consider(t, *open)
+	case len(t.plan) < mostSteps && !s.stopped():
+		if open, ok = s.explained(t, *open); ok && open != nil && !sameConflict(*open, c.against) {
+			s.consider(t, *open)
+		}
 	}
 }
 
@@ -88,7 +87,8 @@ func (s *search) needless(p plan) bool {
 	return slices.ContainsFunc(s.found, func(known checked) bool {
 		inHand := known.plan.onlyManifests()
 		return p.changes(known.plan[0].subject) || inHand && len(p) > len(known.plan) ||
-			inHand && p.reaches(costLastResort) && !known.plan.reaches(costReplicas)
+			inHand && p.reaches(costLastResort) && !known.plan.reaches(costReplicas) ||
+			inHand && p.onlyPatches() && p.reaches(costReplicas) && !known.plan.reaches(costPlace)
 	})
 }
 
@@ -117,7 +117,7 @@ func (s *search) weakestThatHelps(c candidate, weakest *trial) *trial {
 	}
 	// Of two conflicts, one remedy may only take the finding on to the second.
 	moves := func(t *trial) bool {
-		open, ok := s.remains(t, c.against)
+		open, ok := s.explained(t, c.against)
 		return ok && (open == nil || !sameCauses(*open, c.against))
 	}
 	aims := []func(*trial) bool{cures, moves}
@@ -145,109 +145,3 @@ func sameCauses(a, b trouble) bool {
 }
 
 func sameConflict(a, b trouble) bool { return sameCauses(a, b) && a.When == b.When }
-
-// remains returns a trouble as a trial has it, or nil where it is gone. ok is false if that is not proven.
-func (s *search) remains(t *trial, old trouble) (open *trouble, ok bool) {
-	v := s.replay(t, old.workload, old.scenario)
-	result := v.result(old.scenario)
-	if result == nil {
-		// The deploy has come to fail.
-		if troubles := v.troubles(); len(troubles) > 0 {
-			return &troubles[0], true
-		}
-		return nil, false
-	}
-	for i, f := range result.Findings {
-		// An error that has become a note of another identity only waits for an autoscaler.
-		if f.Effect == old.Effect && (f.ID == old.ID || f.Severity != report.Note || old.Severity != report.Error) {
-			return &trouble{old.workload, old.scenario, &result.Findings[i]}, true
-		}
-	}
-	return nil, result.Exhaustive
-}
-
-// explained gives a trouble its causes.
-func (s *search) explained(t *trial, bare trouble) (open *trouble, ok bool) {
-	open, _ = s.remains(t, bare)
-	return open, open != nil
-}
-
-// ownTrouble returns the goal if it remains, or else a finding that the trial
-// brings its workload: an error or, in the fix of a lesser finding, a warning.
-func (s *search) ownTrouble(t *trial) (open *trouble, ok bool) {
-	if open, ok = s.remains(t, s.goal); open != nil || !ok {
-		return open, ok
-	}
-	intolerable := report.Warning
-	if s.goal.Severity == report.Error {
-		intolerable = report.Error
-	}
-	after := s.judge(t, s.goal.workload)
-	for _, found := range after.troubles() {
-		if found.Severity.AtLeast(intolerable) && !s.judge(s.start, found.workload).has(found) {
-			return s.explained(t, found)
-		}
-	}
-	return nil, after.whole
-}
-
-// openTrouble returns what keeps a trial from being a fix. ok is false where no further step should mend it.
-func (s *search) openTrouble(t *trial) (open *trouble, ok bool) {
-	if open, ok = s.ownTrouble(t); open != nil || !ok {
-		return open, ok
-	}
-	errors, whole := s.newErrors(s.start, t)
-	for _, found := range errors {
-		// One workload is not mended at the expense of another that runs.
-		if !s.judge(s.start, found.workload).neverRuns() {
-			return nil, false
-		}
-	}
-	if len(errors) > 0 {
-		return s.explained(t, errors[0])
-	}
-	return nil, whole && s.harmlessElsewhere(t)
-}
-
-func (s *search) newErrors(before, after *trial) (errors []trouble, whole bool) {
-	v := s.judgeAll(after)
-	for _, found := range v.troubles() {
-		if found.Severity == report.Error && !s.judge(before, found.workload).has(found) {
-			errors = append(errors, found)
-		}
-	}
-	return errors, v.whole
-}
-
-// harmlessElsewhere reports whether edits to the manifests bring no error to what runs on the other clusters.
-func (s *search) harmlessElsewhere(t *trial) bool {
-	for _, other := range s.asIs {
-		if other.site == t.site || !t.plan.onlyManifests() {
-			continue
-		}
-		errors, whole := s.newErrors(other, t.on(other))
-		if !whole || slices.ContainsFunc(errors, func(found trouble) bool { return !s.judge(other, found.workload).neverRuns() }) {
-			return false
-		}
-	}
-	return true
-}
-
-// describe notes the warnings that a fix brings or uncovers.
-func (s *search) describe(t *trial) checked {
-	c := checked{trial: t}
-	for _, found := range slices.Concat(s.judge(t, s.goal.workload).troubles(), s.judgeAll(t).troubles()) {
-		if found.Severity != report.Warning || s.judge(s.start, found.workload).has(found) {
-			continue
-		}
-		warning := fmt.Sprintf("%s (%s)", found.scenario, found.Effect)
-		if found.workload != s.goal.workload {
-			warning += " of " + nameOf(found.workload)
-		}
-		if !slices.Contains(c.warnings, warning) {
-			c.warnings = append(c.warnings, warning)
-		}
-	}
-	c.uncovered = len(c.warnings) > 0 && s.judge(s.start, s.goal.workload).neverRuns()
-	return c
-}

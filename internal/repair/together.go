@@ -40,17 +40,14 @@ func Together(ctx context.Context, r *report.Report, request engine.Request, sit
 			}
 		}
 	}
-	slices.SortStableFunc(pending, func(a, b Applied) int { return cmp.Compare(turn(a), turn(b)) })
+	slices.SortStableFunc(pending, inTurn)
 
-	f := newFinder(ctx, request, sites)
+	f := newFinder(ctx, r, request, sites)
 	for _, next := range pending {
-		// The user has asked for fixes, so every finding gets what a whole report would.
-		f.work = baseWork + workPerResult*len(r.Results)
-		s := f.searchFor(&report.Result{Cluster: next.Cluster, Workload: next.Workload, Scenario: next.Scenario}, &next.Finding)
-		if s == nil {
-			continue
-		}
-		open, _ := s.remains(s.start, s.goal)
+		// The user has asked for fixes, so every finding gets what all a report's errors would.
+		f.work = workForErrors + work(len(r.Results))
+		s := f.searchFor(next.Cluster, next.Workload, next.Scenario, &next.Finding)
+		open, _ := s.explained(s.start, s.goal)
 		if open == nil || !open.Severity.AtLeast(choice.Threshold) {
 			continue
 		}
@@ -70,13 +67,10 @@ func Together(ctx context.Context, r *report.Report, request engine.Request, sit
 	return taken, f.request.Apply
 }
 
-// turn puts errors first. The loss of a zone comes before that of a node, since one rule may mend both.
-func turn(a Applied) int {
-	position := 2 * slices.Index([]report.Severity{report.Error, report.Warning, report.Note}, a.Finding.Severity)
-	if a.Scenario == report.NodeLoss {
-		position++
-	}
-	return position
+// inTurn puts errors first. The loss of a zone comes before that of a node, since one rule may mend both.
+func inTurn(a, b Applied) int {
+	last := map[report.Scenario]int{report.NodeLoss: 1}
+	return cmp.Or(gravestFirst(a.Finding.Severity, b.Finding.Severity), last[a.Scenario]-last[b.Scenario])
 }
 
 // adopt makes a trial's manifests the ones that later searches start from.

@@ -71,7 +71,7 @@ func indexOf(objects []*manifest.Object, ref manifest.Ref) int {
 func (f *finder) groundOf(t *trial) *ground {
 	if t.ground == nil {
 		t.ground = t.site.groundFor(slices.Concat(f.request.From, t.manifests))
-		f.work -= len(t.manifests) / manifestsPerCheck
+		f.work -= work(len(t.manifests) / manifestsPerWork)
 	}
 	return t.ground
 }
