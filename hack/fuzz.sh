@@ -26,14 +26,18 @@ while read -r folder target; do
 	names+=("$name") pids+=($!)
 done <<<"$targets"
 
+# Go's fuzzer sometimes reports the end of its own time as a failure, with no input.
+only_ran_out() { [[ $(tail -n 2 "$1") == $'    context deadline exceeded\nFAIL' ]] && ! grep -q 'Failing input' "$1"; }
+
 status=0
 for i in "${!pids[@]}"; do
 	log=$work/${names[i]}.log
-	if wait "${pids[i]}"; then
+	if wait "${pids[i]}" || only_ran_out "$log"; then
 		echo "ok   ${names[i]} $(grep '^fuzz: elapsed' "$log" | tail -n 1)"
 	else
 		echo "FAIL ${names[i]}"
-		tail -n 60 "$log"
+		grep '^fuzz: elapsed' "$log" | tail -n 1 || true
+		grep -v '^fuzz: elapsed' "$log" | tail -n 60
 		status=1
 	fi
 done

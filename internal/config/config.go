@@ -13,8 +13,8 @@ import (
 
 // The identity of the format.
 const (
-	APIVersion = "berth.dev/v1"
-	Kind       = "Config"
+	formatVersion = "berth.dev/v1"
+	formatKind    = "Config"
 )
 
 // maxFileSize is what a ConfigMap can hold.
@@ -39,15 +39,15 @@ type file struct {
 	Ignore     []ignoreRule `yaml:"ignore"`
 }
 
-// Default is the configuration without a file.
-func Default() Config {
+// builtIn is the configuration without a file.
+func builtIn() Config {
 	return Config{Drivers: locality.DefaultDrivers()}
 }
 
-// Load reads a file. An empty path gives Default.
+// Load reads a file. An empty path gives the built-in configuration.
 func Load(path string) (Config, error) {
 	if path == "" {
-		return Default(), nil
+		return builtIn(), nil
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -61,11 +61,11 @@ func Load(path string) (Config, error) {
 	if len(data) > maxFileSize {
 		return Config{}, fmt.Errorf("%s: larger than 1 MiB, the limit for a configuration", path)
 	}
-	return Parse(path, data)
+	return parse(path, data)
 }
 
-// Parse reads a configuration. Its errors begin with name and the line.
-func Parse(name string, data []byte) (Config, error) {
+// parse reads a configuration. Its errors begin with name and the line.
+func parse(name string, data []byte) (Config, error) {
 	var f file
 	doc, err := decode(name, data, &f)
 	if err != nil {

@@ -26,7 +26,7 @@ func TestFrozenSample(t *testing.T) {
 }
 
 func TestBuiltInDriverCanBeRedefined(t *testing.T) {
-	got, err := Parse("c.yaml", []byte(header+"drivers: [{name: localdisk.csi.acstor.io, owners: [{attribute: node}]}]"))
+	got, err := parse("c.yaml", []byte(header+"drivers: [{name: localdisk.csi.acstor.io, owners: [{attribute: node}]}]"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,11 +46,11 @@ func TestFilesThatAddNothing(t *testing.T) {
 		"JSON with no items": `{"apiVersion": "berth.dev/v1", "kind": "Config", "drivers": []}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Parse("c.yaml", []byte(text))
+			got, err := parse("c.yaml", []byte(text))
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(Default().Drivers, got.Drivers); diff != "" {
+			if diff := cmp.Diff(builtIn().Drivers, got.Drivers); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -84,7 +84,7 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 		{"driver twice", driver + owners + "- name: d.example.com\n" + owners, "c.yaml:7: driver d.example.com is defined twice"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			_, err := Parse("c.yaml", []byte(tt.text))
+			_, err := parse("c.yaml", []byte(tt.text))
 			if err == nil || !strings.HasPrefix(err.Error(), tt.want) {
 				t.Errorf("got %v\nwant %s", err, tt.want)
 			}
@@ -95,7 +95,7 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(header + "drivers:\n- &d {name: d, defaultMode: durability, owners: [{annotation: a}]}\n- *d\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		c, err := Parse("c.yaml", []byte(text))
+		c, err := parse("c.yaml", []byte(text))
 		if err != nil && !strings.HasPrefix(err.Error(), "c.yaml:") {
 			t.Errorf("the error does not name the file: %v", err)
 		}

@@ -86,7 +86,7 @@ func onlyDocument(name string, data []byte) (place, error) {
 	}
 	switch len(found) {
 	case 0:
-		return place{}, fmt.Errorf("%s:1: the file is empty; a configuration begins with apiVersion: %s", name, APIVersion)
+		return place{}, fmt.Errorf("%s:1: the file is empty; a configuration begins with apiVersion: %s", name, formatVersion)
 	case 1:
 		return found[0], nil
 	}
@@ -97,15 +97,15 @@ func checkIdentity(doc place) error {
 	version, kind := doc.at("apiVersion"), doc.at("kind")
 	switch {
 	case version == doc:
-		return doc.errorf("apiVersion is missing; a configuration begins with apiVersion: %s", APIVersion)
-	case version.node.Value == APIVersion:
+		return doc.errorf("apiVersion is missing; a configuration begins with apiVersion: %s", formatVersion)
+	case version.node.Value == formatVersion:
 	case strings.HasPrefix(version.node.Value, "berth.dev/"):
-		return version.errorf("this berth reads apiVersion %s, not %q; a newer version needs a newer berth", APIVersion, version.node.Value)
+		return version.errorf("this berth reads apiVersion %s, not %q; a newer version needs a newer berth", formatVersion, version.node.Value)
 	default:
-		return version.errorf("apiVersion is %q; a configuration has %s", version.node.Value, APIVersion)
+		return version.errorf("apiVersion is %q; a configuration has %s", version.node.Value, formatVersion)
 	}
-	if kind != doc && kind.node.Value != Kind {
-		return kind.errorf("kind is %q; a configuration has the kind %s", kind.node.Value, Kind)
+	if kind != doc && kind.node.Value != formatKind {
+		return kind.errorf("kind is %q; a configuration has the kind %s", kind.node.Value, formatKind)
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 // The annotations of a workload.
 const (
-	// Annotation holds a Rule's words, with commas between.
-	Annotation       = "berth.dev/ignore"
+	// wordsAnnotation holds a Rule's words, with commas between.
+	wordsAnnotation  = "berth.dev/ignore"
 	reasonAnnotation = "berth.dev/ignore-reason"
 )
 
@@ -25,7 +25,7 @@ func FromAnnotations(lists ...[]*manifest.Object) (rules []Rule, warnings []stri
 	annotated := map[manifest.Ref]*manifest.Object{}
 	for _, objects := range lists {
 		for _, o := range objects {
-			if _, ok := annotations(o)[Annotation]; ok {
+			if _, ok := annotations(o)[wordsAnnotation]; ok {
 				annotated[o.Ref], order = o, append(order, o.Ref)
 			} else if len(annotated) > 0 {
 				delete(annotated, o.Ref)
@@ -39,10 +39,10 @@ func FromAnnotations(lists ...[]*manifest.Object) (rules []Rule, warnings []stri
 		}
 		delete(annotated, ref)
 		rule := Rule{Workload: ref.String(), Ignored: report.Ignored{By: report.ByAnnotation, Reason: annotations(o)[reasonAnnotation]}}
-		for word := range strings.SplitSeq(annotations(o)[Annotation], ",") {
+		for word := range strings.SplitSeq(annotations(o)[wordsAnnotation], ",") {
 			word = strings.TrimSpace(word)
 			if err := CheckWord(word); err != nil {
-				warnings = append(warnings, fmt.Sprintf("%s: %s: %v", where(o), Annotation, err))
+				warnings = append(warnings, fmt.Sprintf("%s: %s: %v", where(o), wordsAnnotation, err))
 				continue
 			}
 			rule.Words = append(rule.Words, word)
@@ -60,7 +60,7 @@ func annotations(o *manifest.Object) map[string]string {
 }
 
 func where(o *manifest.Object) string {
-	if at := o.Locate("metadata.annotations[" + Annotation + "]"); at.File != "" {
+	if at := o.Locate("metadata.annotations[" + wordsAnnotation + "]"); at.File != "" {
 		return fmt.Sprintf("%s:%d", at.File, at.Line)
 	}
 	return o.String()

@@ -65,11 +65,11 @@ func TestAManifestReplacesTheRunningAnnotation(t *testing.T) {
 	pod := func(annotations map[string]string) []*manifest.Object {
 		return []*manifest.Object{{Ref: manifest.Ref{Kind: "Pod", Name: "p"}, Value: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}}}
 	}
-	running := pod(map[string]string{Annotation: "all"})
+	running := pod(map[string]string{wordsAnnotation: "all"})
 	if rules, _ := FromAnnotations(running, pod(nil)); len(rules) != 0 {
 		t.Errorf("a removed annotation gives %+v", rules)
 	}
-	if rules, _ := FromAnnotations(running, pod(map[string]string{Annotation: "drain"})); len(rules) != 1 || rules[0].Words[0] != "drain" {
+	if rules, _ := FromAnnotations(running, pod(map[string]string{wordsAnnotation: "drain"})); len(rules) != 1 || rules[0].Words[0] != "drain" {
 		t.Errorf("a changed annotation gives %+v", rules)
 	}
 }

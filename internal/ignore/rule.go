@@ -13,8 +13,8 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// All is the word for every finding and all advice.
-const All = "all"
+// everything is the word for every finding and all advice.
+const everything = "all"
 
 // Rule sets aside some findings of some workloads.
 type Rule struct {
@@ -23,7 +23,7 @@ type Rule struct {
 	Workload string
 	// Cluster is a name, where * stands for any text. Empty means every cluster.
 	Cluster string
-	// Words name the findings: All, a scenario, an effect, scenario/effect, a
+	// Words name the findings: all, a scenario, an effect, scenario/effect, a
 	// finding's id or an advice rule.
 	Words []string
 	report.Ignored
@@ -66,7 +66,7 @@ func Apply(r *report.Report, rules []Rule) {
 func (r Rule) covers(cluster, workload string, names []string) bool {
 	// The name of a context may hold slashes that part nothing.
 	flat := strings.NewReplacer("/", "\x00").Replace
-	return slices.ContainsFunc(r.Words, func(word string) bool { return word == All || slices.Contains(names, word) }) &&
+	return slices.ContainsFunc(r.Words, func(word string) bool { return word == everything || slices.Contains(names, word) }) &&
 		matches(r.Workload, workload) && matches(flat(r.Cluster), flat(cluster))
 }
 
@@ -88,7 +88,7 @@ func CheckWord(word string) error {
 		return slices.Contains([]report.Effect{report.Pending, report.Rejected, report.Blocked, report.Outage}, report.Effect(s))
 	}
 	scenario, effect, _ := strings.Cut(word, "/")
-	if word == All || isScenario(word) || isEffect(word) || (isScenario(scenario) && isEffect(effect)) ||
+	if word == everything || isScenario(word) || isEffect(word) || (isScenario(scenario) && isEffect(effect)) ||
 		findingID.MatchString(word) || slices.Contains(advice.Rules(), word) {
 		return nil
 	}

@@ -57,6 +57,17 @@ func (a *archive) text() []byte {
 	return text
 }
 
+// part spares the memory of the whole text, since a report asks for thousands.
+func (a *archive) part(start, end int32) []byte {
+	if a.plain != nil {
+		return a.plain[start:end]
+	}
+	scratch := archiveBuffers.Get().(*[]byte)
+	defer archiveBuffers.Put(scratch)
+	text, _ := s2.Decode((*scratch)[:cap(*scratch)], a.packed) // pack wrote it
+	return bytes.Clone(text[start:end])
+}
+
 // excerpt is the Source of an object: a piece in an archive.
 type excerpt struct {
 	archive    *archive
@@ -69,7 +80,7 @@ type excerpt struct {
 }
 
 func (e *excerpt) piece() piece {
-	return piece{text: e.archive.text()[e.start:e.end], line: e.line, json: e.json, list: e.list}
+	return piece{text: e.archive.part(e.start, e.end), line: e.line, json: e.json, list: e.list}
 }
 
 // tree returns nil for JSON that was read without a tree and is past a limit.

@@ -288,6 +288,9 @@ func FuzzRead(f *testing.F) {
 	f.Add(aliasBomb())
 	f.Add(podList(2))
 	f.Fuzz(func(t *testing.T, text string) {
+		if err := manifest.CheckAliases("in.yaml", []byte(text)); err != nil && !strings.Contains(text, "*") {
+			t.Fatalf("there is no alias: %v", err)
+		}
 		for _, role := range []manifest.Role{manifest.Manifests, manifest.Cluster} {
 			set, err := read(text, role)
 			if err != nil {

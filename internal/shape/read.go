@@ -39,11 +39,11 @@ func Is(o *manifest.Object) bool {
 func FromObject(o *manifest.Object) (*Shape, error) {
 	value, ok := o.Value.(*unstructured.Unstructured)
 	if !ok || !Is(o) {
-		return nil, fmt.Errorf("%s is not a shape file, which has apiVersion %s and kind %s", o.Ref, APIVersion, Kind)
+		return nil, fmt.Errorf("%s is not a shape file, which has apiVersion %s and kind %s", o.Ref, apiVersion, Kind)
 	}
 	root := field{file: &fileErrors{object: o}, value: value.Object}
-	if version := value.GetAPIVersion(); version != APIVersion {
-		root.get("apiVersion").fail("this berth reads %s, not %q; a newer file needs a newer berth", APIVersion, version)
+	if version := value.GetAPIVersion(); version != apiVersion {
+		root.get("apiVersion").fail("this berth reads %s, not %q; a newer file needs a newer berth", apiVersion, version)
 	}
 	root.only("apiVersion", "kind", "metadata", "description", "kubernetesVersion", "openShift", "pools", "storageClasses")
 

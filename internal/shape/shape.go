@@ -16,7 +16,7 @@ import (
 
 // The identity of the format.
 const (
-	APIVersion = "berth.dev/v1"
+	apiVersion = "berth.dev/v1"
 	Kind       = "Shape"
 )
 
