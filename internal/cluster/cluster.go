@@ -99,9 +99,11 @@ func readPods(objects []*manifest.Object) []*Pod {
 	var workers sync.WaitGroup
 	for start := 0; start < len(objects); start += share {
 		workers.Go(func() {
+			var last *Pod
 			for i := start; i < min(start+share, len(objects)); i++ {
 				if source := objects[i].Value.(*corev1.Pod); !finished(source) {
-					pods[i] = NewPod(objects[i], source)
+					last = NewPod(objects[i], source, last)
+					pods[i] = last
 				}
 			}
 		})
@@ -128,7 +130,7 @@ func (c *Cluster) Put(object *manifest.Object) {
 	case *corev1.Pod:
 		c.removePod(object.Namespace, object.Name)
 		if !finished(value) {
-			c.addPod(NewPod(object, value))
+			c.addPod(NewPod(object, value, nil))
 		}
 		c.forgetPods()
 	case *corev1.Node:

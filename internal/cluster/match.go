@@ -96,16 +96,67 @@ func (c *Cluster) NodesInAnyTerm(terms []corev1.NodeSelectorTerm, assumed map[st
 	return nodes
 }
 
-// NodesSelectedBy returns the nodes that pass a pod's selector and required node affinity.
+// NodesSelectedBy returns the nodes that pass a pod's selector and required node affinity. They must not be changed.
 func (c *Cluster) NodesSelectedBy(spec *corev1.PodSpec, assumed map[string]string) NodeSet {
-	nodes := c.AllNodes().Clone()
-	for key, value := range spec.NodeSelector {
-		nodes.Keep(c.NodesWithLabel(key, value, assumed))
+	return c.CachedNodes(selectionDigest(spec).And(labelsDigest(assumed)), func() NodeSet {
+		nodes := c.AllNodes().Clone()
+		for key, value := range spec.NodeSelector {
+			nodes.Keep(c.NodesWithLabel(key, value, assumed))
+		}
+		if required := RequiredNodeAffinity(spec); required != nil {
+			nodes.Keep(c.NodesInAnyTerm(required.NodeSelectorTerms, assumed))
+		}
+		return nodes
+	})
+}
+
+// NodesReaching returns the nodes that pass a volume's node affinity. They must not be
+// changed. The scheduler matches it against labels alone, so matchFields restrict nothing.
+func (c *Cluster) NodesReaching(pv *corev1.PersistentVolume) NodeSet {
+	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
+		return c.AllNodes()
 	}
-	if required := RequiredNodeAffinity(spec); required != nil {
-		nodes.Keep(c.NodesInAnyTerm(required.NodeSelectorTerms, assumed))
+	return c.CachedNodes(termsDigest(pv.Spec.NodeAffinity.Required).Text("volume"), func() NodeSet {
+		reach := c.NoNodes()
+		for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
+			if len(term.MatchExpressions) == 0 && len(term.MatchFields) > 0 {
+				return c.AllNodes()
+			}
+			reach.Join(c.NodesInTerm(&corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions}, nil))
+		}
+		return reach
+	})
+}
+
+func selectionDigest(spec *corev1.PodSpec) Digest {
+	return labelsDigest(spec.NodeSelector).And(termsDigest(RequiredNodeAffinity(spec)))
+}
+
+func labelsDigest(labels map[string]string) Digest {
+	var digest Digest
+	for key, value := range labels {
+		digest += Digest(0).Text(key).Text(value)
 	}
-	return nodes
+	return digest
+}
+
+func termsDigest(selector *corev1.NodeSelector) Digest {
+	if selector == nil {
+		return 0
+	}
+	digest := Digest(1)
+	for _, term := range selector.NodeSelectorTerms {
+		digest = digest.Int(len(term.MatchExpressions)).Int(len(term.MatchFields))
+		for _, requirements := range [][]corev1.NodeSelectorRequirement{term.MatchExpressions, term.MatchFields} {
+			for _, requirement := range requirements {
+				digest = digest.Text(requirement.Key).Text(string(requirement.Operator)).Int(len(requirement.Values))
+				for _, value := range requirement.Values {
+					digest = digest.Text(value)
+				}
+			}
+		}
+	}
+	return digest
 }
 
 // NodesWithLabel returns the nodes that carry a label, or are assumed to.

@@ -29,23 +29,10 @@ func (p *Pod) Sort() Digest { return p.sort }
 
 func sortOf(pod *Pod) Digest {
 	digest := pod.Requests.Digest().Int(len(pod.Claims)).Text(pod.Spec.PriorityClassName).Int(int(ptr.Deref(pod.Spec.Priority, -1)))
-	for key, value := range pod.Spec.NodeSelector {
-		digest += Digest(0).Text(key).Text(value)
-	}
 	for _, t := range pod.Spec.Tolerations {
 		digest = digest.Text(t.Key).Text(t.Value).Text(string(t.Operator)).Text(string(t.Effect))
 	}
-	if required := RequiredNodeAffinity(&pod.Spec); required != nil {
-		for i, term := range required.NodeSelectorTerms {
-			for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-				digest = digest.Int(i).Text(requirement.Key).Text(string(requirement.Operator))
-				for _, value := range requirement.Values {
-					digest = digest.Text(value)
-				}
-			}
-		}
-	}
-	return digest
+	return digest.And(selectionDigest(&pod.Spec))
 }
 
 // DisplacedFrom sorts into batches the pods that look for other nodes when
@@ -61,7 +48,7 @@ func (v *View) DisplacedFrom(nodes NodeSet) []Batch {
 		batches, known := map[Digest]*Batch{}, map[manifest.Ref]*siblings{}
 		for n := range nodes.All() {
 			for _, pod := range c.Nodes[n].Pods {
-				if !pod.Displaced() || c.confined(pod, nodes) {
+				if !pod.Displaced() || c.Confined(pod, nodes) {
 					continue
 				}
 				set := known[pod.Controller]
@@ -121,7 +108,8 @@ func (c *Cluster) placesLeft(pod *Pod, gone NodeSet) int {
 	return math.MaxInt
 }
 
-func (c *Cluster) confined(pod *Pod, nodes NodeSet) bool {
+// Confined reports whether one of a pod's volumes can be reached only from these nodes.
+func (c *Cluster) Confined(pod *Pod, nodes NodeSet) bool {
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim == nil {
 			continue
@@ -135,22 +123,6 @@ func (c *Cluster) confined(pod *Pod, nodes NodeSet) bool {
 		}
 	}
 	return false
-}
-
-// NodesReaching returns a new set of the nodes that pass a volume's node
-// affinity. The scheduler matches it against labels alone, so matchFields restrict nothing.
-func (c *Cluster) NodesReaching(pv *corev1.PersistentVolume) NodeSet {
-	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
-		return c.AllNodes().Clone()
-	}
-	reach := c.NoNodes()
-	for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
-		if len(term.MatchExpressions) == 0 && len(term.MatchFields) > 0 {
-			return c.AllNodes().Clone()
-		}
-		reach.Join(c.NodesInTerm(&corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions}, nil))
-	}
-	return reach
 }
 
 // Heaviest bounds what the loss of any one node displaces: the requests in

@@ -48,6 +48,22 @@ func (s NodeSet) Drop(other NodeSet) NodeSet {
 	return s
 }
 
+// Without is Drop for a set that must not be changed. It copies s only if it has to.
+func (s NodeSet) Without(other NodeSet) NodeSet {
+	if other.Exists() && s.Meets(other) {
+		return s.Clone().Drop(other)
+	}
+	return s
+}
+
+// Among is Keep for a set that must not be changed. It copies s only if it has to.
+func (s NodeSet) Among(other NodeSet) NodeSet {
+	if other.Exists() && !s.Within(other) {
+		return s.Clone().Keep(other)
+	}
+	return s
+}
+
 // Join adds the nodes of other, if other exists, and returns s.
 func (s NodeSet) Join(other NodeSet) NodeSet {
 	if other.Exists() {
@@ -94,6 +110,17 @@ func (s NodeSet) Within(other NodeSet) bool {
 func (s NodeSet) First() NodeID {
 	if n, ok := s.bits.NextSet(0); ok {
 		return NodeID(n)
+	}
+	return NoNode
+}
+
+// FirstIn returns the lowest node that is in other too, or NoNode.
+func (s NodeSet) FirstIn(other NodeSet) NodeID {
+	theirs := other.bits.Words()
+	for i, word := range s.bits.Words() {
+		if both := word & theirs[i]; both != 0 {
+			return NodeID(i*64 + bits.TrailingZeros64(both))
+		}
 	}
 	return NoNode
 }

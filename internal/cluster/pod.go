@@ -27,10 +27,14 @@ type Pod struct {
 	sort  Digest
 }
 
-// NewPod works out what a pod holds.
-func NewPod(object *manifest.Object, source *corev1.Pod) *Pod {
+// NewPod works out what a pod holds. Like may be nil, or a pod that is likely to ask for the same.
+func NewPod(object *manifest.Object, source *corev1.Pod, like *Pod) *Pod {
 	pod := &Pod{Pod: source, Object: object, Ports: Ports(&source.Spec), Controller: object.Ref}
-	pod.Requests, pod.Weight = Requests(source)
+	if like != nil && asksAlike(source, like.Pod) {
+		pod.Requests, pod.Weight = like.Requests, like.Weight
+	} else {
+		pod.Requests, pod.Weight = Requests(source)
+	}
 	if owner := metav1.GetControllerOfNoCopy(source); owner != nil && !pod.Mirror() {
 		pod.Controller = manifest.Ref{Kind: owner.Kind, Namespace: source.Namespace, Name: owner.Name}
 	}

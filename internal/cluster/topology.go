@@ -66,7 +66,7 @@ func (t *Topology) Meets(set NodeSet, domain Domain) bool {
 // DomainsIn counts the domains that have a node in the set.
 func (t *Topology) DomainsIn(set NodeSet) int {
 	if t.PerNode() {
-		return set.Clone().Keep(t.Labelled).Len()
+		return int(set.bits.IntersectionCardinality(t.Labelled.bits))
 	}
 	count := 0
 	for domain := range t.Values {
@@ -125,6 +125,24 @@ func (c *Cluster) NodesIn(topology *Topology, domain Domain) NodeSet {
 type Taint struct {
 	corev1.Taint
 	Nodes NodeSet
+}
+
+// NodesTainted returns the nodes with a taint that passes a test. They must not be changed.
+func (c *Cluster) NodesTainted(test func(*Taint) bool) NodeSet {
+	taints, key := c.Taints(), Digest(0).Text("tainted")
+	passing := make([]int, 0, 8)
+	for i := range taints {
+		if test(&taints[i]) {
+			passing, key = append(passing, i), key.Int(i)
+		}
+	}
+	return c.CachedNodes(key, func() NodeSet {
+		nodes := c.NoNodes()
+		for _, i := range passing {
+			nodes.Join(taints[i].Nodes)
+		}
+		return nodes
+	})
 }
 
 // Taints lists the distinct taints of the cluster.

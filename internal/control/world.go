@@ -138,7 +138,7 @@ func (a *Actor) Party() schedule.Party { return a.party }
 
 // NewWorld compiles a script. The world has no pods until Start.
 func (c *Catalog) NewWorld(script Script) *World {
-	lifted := map[*cluster.Pod]bool{}
+	lifted := make(map[*cluster.Pod]bool, len(script.Workloads[0].Running))
 	for i, workload := range script.Workloads {
 		for _, pod := range workload.Running {
 			if i > 0 || !script.DaemonNodes.Exists() || script.DaemonNodes.Has(daemonNode(c.View, pod)) {
@@ -170,7 +170,7 @@ func (c *Catalog) NewWorld(script Script) *World {
 }
 
 func (w *World) addActor(workload *Workload) {
-	a := &Actor{Workload: workload, releases: workload.Releases}
+	a := &Actor{Workload: workload, releases: workload.Releases, present: make([]presence, 0, len(workload.Running))}
 	if w.Actors = append(w.Actors, a); w.Focus == nil {
 		w.Focus = a
 	}

@@ -93,7 +93,9 @@ func nextImage(a *app) { a.image = "2" }
 func TestFromWhereTheClusterIsNow(t *testing.T) {
 	sidecar := "{name: proxy, image: proxy, resources: {requests: {cpu: 2}}}"
 	single := web.with(func(a *app) { a.replicas = 1 })
-	unready := func(pod string) string { return pod + "\nstatus: {phase: Running, conditions: [{type: Ready, status: 'False'}]}" }
+	unready := func(pod string) string {
+		return pod + "\nstatus: {phase: Running, conditions: [{type: Ready, status: 'False'}]}"
+	}
 	tell(t, []story{
 		{
 			name: "pods that share a node today go down together", scenario: "node-loss",

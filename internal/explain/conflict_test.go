@@ -57,11 +57,15 @@ func TestCausesAreMinimal(t *testing.T) {
 			if judged++; len(causes) > 1 {
 				plural++
 			}
-			if !brute.Recurs(fact.Only(causes)) {
+			// Brute force also plays the cluster's own pods. To the reduced search they are part of their nodes, and never relaxed.
+			standing := slices.DeleteFunc(brute.Facts(), func(f fact.Fact) bool {
+				return f.Object.Kind != "Pod" || slices.ContainsFunc(outcome.Facts(), func(own fact.Fact) bool { return own.Key() == f.Key() })
+			})
+			if !brute.Recurs(fact.Only(slices.Concat(standing, causes))) {
 				t.Errorf("seed %d: with only %v, %s is no longer %s", seed, fields(causes), outcome.Effect, outcome.When)
 			}
 			for j := range causes {
-				if brute.Recurs(fact.Only(slices.Delete(slices.Clone(causes), j, j+1))) {
+				if brute.Recurs(fact.Only(slices.Concat(standing, causes[:j], causes[j+1:]))) {
 					t.Errorf("seed %d: %s is not needed in %v", seed, causes[j].Field, fields(causes))
 				}
 			}

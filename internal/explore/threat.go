@@ -82,17 +82,21 @@ func (p *play) threatsAbove(priority int32) []*control.Workload {
 }
 
 // mayLackRoom is a quick test for a pod with volumes. It is false if its own
-// zone has more nodes with room for it than any one node's pods could fill.
+// zone has more nodes with room for it than any one node's pods could fill,
+// or if it is displaced only with the zone that its volume holds it to.
 func (p *play) mayLackRoom(pod *cluster.Pod, scenario report.Scenario) bool {
 	zones := p.view.Topology(p.ZoneLabel)
-	if scenario == report.ZoneLoss || pod.Node() == cluster.NoNode || zones.Of[pod.Node()] == cluster.NoDomain || len(p.deploying) > mostCountedApart {
+	if pod.Node() == cluster.NoNode || zones.Of[pod.Node()] == cluster.NoDomain || len(p.deploying) > mostCountedApart {
 		return true
+	}
+	zone := zones.Of[pod.Node()]
+	if scenario == report.ZoneLoss {
+		return !p.view.Confined(pod, p.view.NodesIn(zones, zone))
 	}
 	rivals := int64(p.atOnce()) * p.view.MostDisplaced()
 	for _, w := range p.deploying {
 		rivals += int64(w.Peak(false))
 	}
-	zone := zones.Of[pod.Node()]
 	return int64(p.view.CachedCount(pod.Sort().Int(int(zone)).Text(p.ZoneLabel), func() int {
 		return p.nodesFor(cluster.Batch{Sample: pod}).Clone().Keep(p.view.NodesIn(zones, zone)).Keep(p.view.NodesWithRoom(pod.Requests)).Len()
 	})) <= rivals+1

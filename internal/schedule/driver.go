@@ -50,10 +50,10 @@ func (s *Scene) nodesRunning(name string, user *manifest.Object, field string) c
 func (s *Scene) nodesListing(name string, running cluster.NodeSet) cluster.NodeSet {
 	view := s.View
 	// A node that may be added later is taken to get the cluster's drivers.
-	lacking := view.Registered().Clone().Drop(running)
-	if lacking.Empty() {
+	if view.Registered().Within(running) {
 		return cluster.NodeSet{}
 	}
+	lacking := view.Registered().Clone().Drop(running)
 	node := view.Nodes[lacking.First()]
 	object := node.CSIObject
 	if object == nil {

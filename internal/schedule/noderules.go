@@ -12,6 +12,7 @@ import (
 )
 
 // nodeRules is the verdict of the rules that read only the node: name, cordon, selector and taints.
+// Its sets may be shared, and are never changed.
 type nodeRules struct {
 	selected cluster.NodeSet
 	// tainted holds the nodes with a taint that keeps the pod off.
@@ -56,29 +57,24 @@ func (s *Scene) compileNodeRules(t *Template) {
 	view := s.View
 	t.toleratesCordon, t.toleratesDeath = Returns(t.Spec)
 	t.selected = view.NodesSelectedBy(t.Spec, t.Assumed)
-	t.tainted = view.NoNodes()
-	for _, taint := range view.Taints() {
-		if t.keepsOff(&taint.Taint) && s.holdsTaint(taint, t.selected) {
-			t.tainted.Join(taint.Nodes)
-		}
-	}
-	t.eligible = t.selected.Clone().Drop(t.tainted)
+	t.tainted = view.NodesTainted(func(taint *cluster.Taint) bool { return t.keepsOff(&taint.Taint) && s.holdsTaint(taint, t.selected) })
+	t.eligible = t.selected.Without(t.tainted)
 	// A shape's assumed labels are on the nodes that suit the pod, not on those that it cannot use.
 	if len(t.Assumed) > 0 && !t.eligible.Empty() && !t.selected.Within(view.NodesSelectedBy(t.Spec, nil)) {
-		t.selected = t.eligible.Clone()
+		t.selected = t.eligible
 	}
 	if t.SkipsScheduler() {
 		named := view.NoNodes()
 		if n := view.NodeNamed(t.Spec.NodeName); n != cluster.NoNode {
 			named.Add(n)
 		}
-		t.eligible.Keep(named)
+		t.eligible = named.Keep(t.eligible)
 	} else if !t.toleratesCordon {
-		t.eligible.Drop(s.cordoned())
+		t.eligible = t.eligible.Without(s.cordoned())
 	}
 }
 
-func (s *Scene) holdsTaint(taint cluster.Taint, selected cluster.NodeSet) bool {
+func (s *Scene) holdsTaint(taint *cluster.Taint, selected cluster.NodeSet) bool {
 	if s.Facts == nil {
 		return true
 	}
@@ -94,7 +90,7 @@ func (s *Scene) holdsTaint(taint cluster.Taint, selected cluster.NodeSet) bool {
 
 // example picks the node that stands for a set, one of the preferred if it can.
 func (s *Scene) example(set, preferred cluster.NodeSet) *cluster.Node {
-	if n := set.Clone().Keep(preferred).First(); n != cluster.NoNode {
+	if n := set.FirstIn(preferred); n != cluster.NoNode {
 		return s.View.Nodes[n]
 	}
 	return s.View.Nodes[set.First()]
@@ -117,9 +113,9 @@ func (s *Scene) cordoned() cluster.NodeSet {
 // admitNodes applies the status. A pod that tolerates a dead node is still
 // kept off it: that it may go there and never run is advice, not a finding.
 func (s *Scene) admitNodes(t *Template) {
-	t.allowed = t.eligible.Clone().Drop(s.status.Absent).Drop(s.status.Dead)
+	t.allowed = t.eligible.Without(s.status.Absent).Without(s.status.Dead)
 	if !t.toleratesCordon && !t.SkipsScheduler() {
-		t.allowed.Drop(s.status.Cordoned)
+		t.allowed = t.allowed.Without(s.status.Cordoned)
 	}
 }
 
@@ -129,7 +125,7 @@ func (t *Template) Eligible() cluster.NodeSet { return t.eligible }
 // Selected returns the nodes that pass the selector and node affinity. It must not be changed.
 func (t *Template) Selected() cluster.NodeSet { return t.selected }
 
-// EligibleFor returns a new set of the nodes that pass a blueprint's name, cordon, selector and taint rules.
+// EligibleFor returns the nodes that pass a blueprint's name, cordon, selector and taint rules. They must not be changed.
 func EligibleFor(view *cluster.View, blueprint Blueprint) cluster.NodeSet {
 	t := &Template{Blueprint: blueprint}
 	(&Scene{Setup: Setup{View: view}}).compileNodeRules(t)

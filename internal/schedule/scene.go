@@ -60,7 +60,7 @@ type Scene struct {
 
 // NewScene starts a scene in which the nodes are as the cluster has them.
 func NewScene(setup Setup) *Scene {
-	return &Scene{Setup: setup, sites: map[cluster.NodeID]*site{}}
+	return &Scene{Setup: setup, sites: make(map[cluster.NodeID]*site, len(setup.Lifted))}
 }
 
 // Seal links the templates with each other and with the pods that stay put.
@@ -82,8 +82,8 @@ func (s *Scene) Seal() {
 	}
 	s.giveBackLifted()
 	s.status = &Status{}
-	if spares := s.View.AllNodes().Clone().Drop(s.View.Registered()); !spares.Empty() {
-		s.status.Absent = spares
+	if all := s.View.AllNodes(); !all.Within(s.View.Registered()) {
+		s.status.Absent = all.Clone().Drop(s.View.Registered())
 	}
 	s.refresh()
 }

@@ -35,10 +35,19 @@ func (s *Scene) site(n cluster.NodeID) *site {
 	if known := s.sites[n]; known != nil {
 		return known
 	}
-	cells := make([]int64, 2*len(s.dimensions))
-	made := &site{node: s.View.Nodes[n], lifted: cells[:len(s.dimensions)], used: cells[len(s.dimensions):]}
-	s.sites[n] = made
-	s.siteList = append(s.siteList, made)
+	return s.addSites(n)
+}
+
+// addSites makes the sites of some nodes in one block, and returns the last.
+func (s *Scene) addSites(nodes ...cluster.NodeID) (made *site) {
+	width := len(s.dimensions)
+	block, cells := make([]site, len(nodes)), make([]int64, 2*width*len(nodes))
+	s.siteList = slices.Grow(s.siteList, len(nodes))
+	for i, n := range nodes {
+		made = &block[i]
+		made.node, made.lifted, made.used, cells = s.View.Nodes[n], cells[:width], cells[width:2*width], cells[2*width:]
+		s.sites[n], s.siteList = made, append(s.siteList, made)
+	}
 	return made
 }
 
@@ -82,15 +91,16 @@ func (at *site) weigh(requests cluster.Resources, weight cluster.Weight, sign in
 
 // giveBackLifted frees what the lifted pods hold.
 func (s *Scene) giveBackLifted() {
-	var nodes []cluster.NodeID
+	nodes := make([]cluster.NodeID, 0, len(s.Lifted))
 	for pod := range s.Lifted {
 		if pod.Node() != cluster.NoNode {
 			nodes = append(nodes, pod.Node())
 		}
 	}
 	slices.Sort(nodes)
-	for _, n := range slices.Compact(nodes) {
-		s.giveBackSlots(s.site(n))
+	s.addSites(slices.Compact(nodes)...)
+	for _, at := range s.siteList {
+		s.giveBackSlots(at)
 	}
 	for pod := range s.Lifted {
 		if pod.Node() == cluster.NoNode {

@@ -45,7 +45,7 @@ func (s *Scene) newSpreads(t *Template, hardness corev1.UnsatisfiableConstraintA
 	}
 	for _, constraint := range spreads {
 		for _, other := range spreads {
-			constraint.labelled.Keep(other.topology.Labelled)
+			constraint.labelled = constraint.labelled.Among(other.topology.Labelled)
 		}
 	}
 	return spreads
@@ -60,7 +60,7 @@ func (s *Scene) newSpread(t *Template, constraint *corev1.TopologySpreadConstrai
 	}
 	s.counters = append(s.counters, c)
 	compiled := &spread{
-		counter: c, selector: selector, maxSkew: constraint.MaxSkew, minDomains: 1, labelled: s.View.AllNodes().Clone(),
+		counter: c, selector: selector, maxSkew: constraint.MaxSkew, minDomains: 1, labelled: s.View.AllNodes(),
 		honorsAffinity: constraint.NodeAffinityPolicy == nil || *constraint.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
 		honorsTaints:   constraint.NodeTaintsPolicy != nil && *constraint.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,
 	}
@@ -76,12 +76,12 @@ func (s *Scene) newSpread(t *Template, constraint *corev1.TopologySpreadConstrai
 // findDomains applies the inclusion policies. By default a cordoned or dead
 // node still makes its domain count.
 func (s *Scene) findDomains(t *Template, c *spread) {
-	c.within = c.labelled.Clone().Drop(s.status.Absent)
+	c.within = c.labelled.Without(s.status.Absent)
 	if c.honorsAffinity {
-		c.within.Keep(t.selected)
+		c.within = t.selected.Among(c.within)
 	}
 	if c.honorsTaints {
-		c.within.Drop(t.tainted)
+		c.within = c.within.Clone().Drop(t.tainted)
 		if !t.toleratesCordon {
 			c.within.Drop(s.status.Cordoned)
 		}

@@ -104,7 +104,7 @@ func (s *Scene) nodesMigrating(plugin string) cluster.NodeSet {
 func (s *Scene) compileReach(v *Volume, object *manifest.Object, translated *corev1.PersistentVolume, migrated cluster.NodeSet) {
 	reach := s.View.NodesReaching(v.source)
 	if migrated.Exists() {
-		reach.Drop(migrated).Join(s.View.NodesReaching(translated).Keep(migrated))
+		reach = reach.Clone().Drop(migrated).Join(migrated.Clone().Keep(s.View.NodesReaching(translated)))
 	}
 	if !s.View.AllNodes().Within(reach) && s.Facts.Holds(fact.Fact{
 		Object: object, Field: "spec.nodeAffinity", Storage: true,
