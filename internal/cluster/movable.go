@@ -17,8 +17,16 @@ type Batch struct {
 	// Sample is one of them.
 	Sample *Pod
 	Pods   int64
-	// Plain is true if they go wherever their selectors and tolerations allow and there is room.
-	Plain bool
+	// Families holds those of them that no rule but room can hold back.
+	Families []*Family
+}
+
+// Family is the displaced pods of one controller.
+type Family struct {
+	Controller manifest.Ref
+	Pods       int64
+	// Apart is true if they may take only nodes that have no pod of the controller.
+	Apart bool
 }
 
 // Displaced reports whether the pod gets a replacement elsewhere when its node goes.
@@ -43,7 +51,9 @@ func (v *View) DisplacedFrom(nodes NodeSet) []Batch {
 	return c.ofPods.batches.Get(nodes.Digest(), func() []Batch {
 		type siblings struct {
 			places int
-			plain  bool
+			// family is nil for pods under other rules, and those of another sort than the first.
+			family *Family
+			sort   Digest
 		}
 		batches, known := map[Digest]*Batch{}, map[manifest.Ref]*siblings{}
 		for n := range nodes.All() {
@@ -53,17 +63,22 @@ func (v *View) DisplacedFrom(nodes NodeSet) []Batch {
 				}
 				set := known[pod.Controller]
 				if set == nil {
-					set = &siblings{c.placesLeft(pod, nodes), v.plain(pod)}
+					set = &siblings{c.placesLeft(pod, nodes), v.familyOf(pod), pod.sort}
 					known[pod.Controller] = set
 				}
 				if set.places--; set.places < 0 {
 					continue
 				}
-				sort := pod.sort.Flag(set.plain)
-				if batches[sort] == nil {
-					batches[sort] = &Batch{Sample: pod, Plain: set.plain}
+				batch := batches[pod.sort]
+				if batch == nil {
+					batch = &Batch{Sample: pod}
+					batches[pod.sort] = batch
 				}
-				batches[sort].Pods++
+				if batch.Pods++; set.family != nil && set.sort == pod.sort {
+					if set.family.Pods++; set.family.Pods == 1 {
+						batch.Families = append(batch.Families, set.family)
+					}
+				}
 			}
 		}
 		var list []Batch
@@ -74,11 +89,34 @@ func (v *View) DisplacedFrom(nodes NodeSet) []Batch {
 	})
 }
 
-func (v *View) plain(pod *Pod) bool {
-	hard := func(held *HeldTerm) bool { return held.Pull != Prefers }
-	return len(pod.Claims) == 0 && len(pod.Ports) == 0 && !slices.ContainsFunc(pod.terms, hard) &&
-		!slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }) &&
-		!slices.ContainsFunc(v.TermsSelecting(pod.Namespace, pod.Labels), hard)
+// familyOf returns nil for a pod with any rule but one that keeps it off the nodes of its siblings.
+func (v *View) familyOf(pod *Pod) *Family {
+	if len(pod.Claims) > 0 || len(pod.Ports) > 0 {
+		return nil
+	}
+	family := &Family{Controller: pod.Controller}
+	keepsApart := func(key string, pods []*Pod) bool {
+		topology := v.Topology(key)
+		family.Apart = true
+		return topology.PerNode() && v.AllNodes().Within(topology.Labelled) &&
+			!slices.ContainsFunc(pods, func(other *Pod) bool { return other.Controller != pod.Controller })
+	}
+	for _, c := range pod.Spec.TopologySpreadConstraints {
+		if c.WhenUnsatisfiable == corev1.DoNotSchedule && !keepsApart(c.TopologyKey, v.PodsMatching(pod.Namespace, NewSelector(c.LabelSelector))) {
+			return nil
+		}
+	}
+	for _, held := range pod.terms {
+		if held.Pull == Attracts || held.Pull == Repels && !keepsApart(held.TopologyKey, v.PodsSelectedBy(&held.Term)) {
+			return nil
+		}
+	}
+	for _, held := range v.TermsSelecting(pod.Namespace, pod.Labels) {
+		if held.Pull == Attracts || held.Pull == Repels && !keepsApart(held.TopologyKey, held.Pods) {
+			return nil
+		}
+	}
+	return family
 }
 
 // placesLeft bounds how many pods like this one can be placed once the nodes
@@ -153,6 +191,21 @@ func (v *View) DisplaceableAbove(priority int32) [][]*Pod {
 		}
 	}
 	return sorts
+}
+
+// HeldBelow gives, by node, the requests of the pods that one of this priority may preempt.
+func (v *View) HeldBelow(priority int32) []Resources {
+	return v.heldBelow.Get(priority, func() []Resources {
+		held := make([]Resources, len(v.Nodes))
+		for _, node := range v.Nodes {
+			for _, pod := range node.Pods {
+				if !pod.Stays() && v.PriorityOf(pod) < priority {
+					held[node.ID] = held[node.ID].Add(pod.Requests, 1)
+				}
+			}
+		}
+		return held
+	})
 }
 
 // NodesWithRoom returns the nodes that have this much free.

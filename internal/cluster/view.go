@@ -43,6 +43,7 @@ type View struct {
 	scopes     Memo[string, []string]
 	namespaces Memo[string, map[string]string]
 	volumes    Memo[struct{}, *storageIndex]
+	heldBelow  Memo[int32, []Resources]
 }
 
 // Applying returns the cluster as it is once these objects are applied, in

@@ -40,6 +40,34 @@ func TestTheSearchEqualsBruteForce(t *testing.T) {
 	}
 }
 
+// A large cluster's lost zone is answered by counting and by filling nodes. Here tiny ones are.
+func TestAFloodIsAnsweredAsByBruteForce(t *testing.T) {
+	t.Parallel()
+	all, compared, crowded := seeds(t, 300), 0, 0
+	for _, seed := range all {
+		s := crowdedSituation(t, rand.New(rand.NewPCG(seed, 3)))
+		s.request.VerdictsOnly, s.request.Flooded = true, true
+		flooded := check(t, load(s.cluster), s.request)
+		s.request.Flooded, s.request.Unreduced, s.request.Budget = false, true, 5_000
+		for i, brute := range check(t, load(s.cluster), s.request).Results {
+			result := flooded.Results[i]
+			if !brute.Exhaustive || !result.Exhaustive {
+				continue
+			}
+			if compared++; slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Shared != "" }) {
+				crowded++
+			}
+			if effects(brute) != effects(result) {
+				t.Errorf("seed %d: %s has %q by brute force, and %q as a flood\n%s", seed, brute.Workload, effects(brute), effects(result), s.text())
+			}
+		}
+	}
+	t.Logf("%d results compared, %d of them crowded out", compared, crowded)
+	if len(all) >= 100 && (compared < len(all) || crowded < compared/50) {
+		t.Error("the situations no longer test both verdicts")
+	}
+}
+
 func TestOrderChangesNoVerdict(t *testing.T) {
 	t.Parallel()
 	for _, seed := range seeds(t, 200) {

@@ -116,3 +116,32 @@ func runningSituation(t *testing.T, random *rand.Rand) situation {
 		},
 	}
 }
+
+// crowdedSituation loses the zone a of a cluster whose running Deployments have little room elsewhere.
+func crowdedSituation(t *testing.T, random *rand.Rand) situation {
+	t.Helper()
+	names := oneOf(random, []string{"a1", "b1"}, []string{"a1", "a2", "b1", "b2"}, []string{"a1", "a2", "b1", "c1"})
+	cluster, free := []string{priorityClass("high", 10)}, map[string]int{}
+	for _, name := range names {
+		free[name] = oneOf(random, 3, 4, 6)
+		cluster = append(cluster, node(name, free[name]))
+	}
+	for _, name := range []string{"web", "db", "queue"} {
+		a := app{kind: "Deployment", name: name, cpu: oneOf(random, 1, 1, 2, 3)}
+		a.pod = strings.Trim(oneOf(random, "", "", "", apartFrom(name, hostKey), spreadOver(name, hostKey), spreadOver(name, zoneKey))+", "+
+			oneOf(random, "", "", "", "priorityClassName: high"), ", ")
+		var placed []string
+		for _, n := range names {
+			if free[n] >= a.cpu && random.IntN(2) == 0 {
+				placed, free[n] = append(placed, n), free[n]-a.cpu
+			}
+		}
+		if a.replicas = len(placed); a.replicas > 0 {
+			cluster = append(cluster, a.running(placed...)...)
+		}
+	}
+	return situation{
+		cluster: parse(t, manifest.Cluster, cluster...), request: engine.Request{Scenarios: []engine.Selection{selection("zone-loss=a")}},
+		text: func() string { return strings.Join(cluster, "\n---\n") },
+	}
+}

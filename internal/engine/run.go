@@ -68,7 +68,8 @@ func (m *Model) newRun(request Request) (*run, error) {
 }
 
 func (r *run) explorer(catalog *control.Catalog, options explore.Options) *explore.Explorer {
-	options.Drivers, options.ZoneLabel, options.Budget, options.Unreduced = r.model.drivers, r.ZoneLabel, r.Budget, r.Unreduced
+	options.Drivers, options.ZoneLabel, options.Budget = r.model.drivers, r.ZoneLabel, r.Budget
+	options.Unreduced, options.Flooded = r.Unreduced, r.Flooded
 	return explore.New(catalog, r.subjects, options)
 }
 

@@ -20,9 +20,10 @@ type result struct {
 func (r *result) always(bit effects) bool { return r.seen&bit != 0 && r.avoided&bit == 0 }
 
 // doomed reports whether a pod is always left pending, whatever others do with
-// the room: they can only take more, unless their own update gives some back.
+// the room: they can only take more, unless their own update, or a preemption, gives some back.
 func (r *result) doomed() bool {
-	return r.proven && r.always(pending) && r.can == pending && len(r.outranked) == 0 && !slices.ContainsFunc(r.deploying, (*control.Workload).Updates)
+	return r.proven && r.always(pending) && r.can == pending && len(r.outranked) == 0 && !slices.ContainsFunc(r.deploying, (*control.Workload).Updates) &&
+		(!r.short || !r.flooded() || !slices.ContainsFunc(r.targets, r.mayPreempt))
 }
 
 // A DaemonSet on more nodes than this is played only where counting leaves a doubt.

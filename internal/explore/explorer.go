@@ -31,6 +31,8 @@ type Options struct {
 	Waves []Wave
 	// Unreduced turns off every proof and reduction. It is the yardstick for them.
 	Unreduced bool
+	// Flooded treats the pods of every named target as too many to play.
+	Flooded bool
 }
 
 // Explorer answers questions about one catalog. It may be used from many goroutines.

@@ -1,8 +1,8 @@
 package explore
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/control"
 	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/schedule"
 	"github.com/berth/berth/report"
 )
 
@@ -35,8 +36,26 @@ func (p *play) flooded() bool {
 				pods += int(p.view.Nodes[n].Movable.Of(corev1.ResourcePods))
 			}
 			return pods
-		}) <= mostOtherPods
+		}) <= mostOtherPods && !p.Flooded
 	})
+}
+
+// sureToPreempt reports whether an actor's pods find room in a flood by pushing out those of lower priority.
+func (p *play) sureToPreempt(w *control.World, a *control.Actor, trial control.Trial) bool {
+	plans := a.Party().Plans
+	if trial.Load == nil || !p.flooded() || a.Manager == control.DaemonSet || len(plans) == 0 {
+		return false
+	}
+	priority := plans[0].Template.Priority
+	if !p.outranks(priority, plans[0].Template.Eligible()) ||
+		slices.ContainsFunc(plans, func(plan schedule.Plan) bool {
+			// Preemption does not go through with a victim that the pod is affine to.
+			return !plan.Template.Preempts() || plan.Template.Priority != priority || plan.Template.Attracted()
+		}) {
+		return false
+	}
+	trial.Load = p.loadAbove(trial.Load, priority)
+	return w.SureToRun(a, trial)
 }
 
 // inFlood finishes a play whose result the flood could change.
@@ -44,7 +63,7 @@ func (p *play) inFlood(r *result) Answer {
 	answer := p.answer(r)
 	onlyPending := r.search == nil || r.proven && r.can == pending
 	if answer.Exhaustive = false; r.search != nil && r.seen&pending != 0 {
-		answer.Exhaustive = onlyPending && r.avoided&pending != 0
+		answer.Exhaustive = onlyPending && r.avoided&pending != 0 && !slices.ContainsFunc(p.targets, p.mayBePreempted)
 		return answer
 	}
 	w := p.world(nil, false)
@@ -58,7 +77,38 @@ func (p *play) inFlood(r *result) Answer {
 			answer.Outcomes, answer.Exhaustive = append(answer.Outcomes, outcome), answer.Exhaustive || shown && onlyPending
 		}
 	}
+	// That it only sometimes happens rests on the workload's pods going first, and staying.
+	answer.Exhaustive = answer.Exhaustive && !slices.ContainsFunc(p.targets, p.mayBePreempted)
 	return answer
+}
+
+// mayPreempt reports whether a target displaces a pod that outranks any other.
+func (p *play) mayPreempt(t target) bool {
+	return slices.ContainsFunc(p.view.DisplacedFrom(t.nodes), func(batch cluster.Batch) bool {
+		return p.outranks(p.view.PriorityOf(batch.Sample), p.view.Registered())
+	})
+}
+
+// mayBePreempted reports whether displaced pods that outrank the workload may
+// lack room, even if only its pods go before them.
+func (p *play) mayBePreempted(t target) bool {
+	priority := p.Catalog.Priority(p.Workload)
+	return p.Workload.Most() >= p.floods.Get(t.nodes.Digest().Text("spare").Int(int(priority)), func() int {
+		above := slices.DeleteFunc(slices.Clone(p.view.DisplacedFrom(t.nodes)), func(batch cluster.Batch) bool { return p.view.PriorityOf(batch.Sample) <= priority })
+		fewest := math.MaxInt
+		for _, batch := range above {
+			if nodes := p.nodesFor(batch).Without(t.nodes); !nodes.Empty() {
+				market, _ := p.marketFor(nodes, batch.Sample.Requests)
+				for _, rival := range above {
+					if p.nodesFor(rival).Meets(nodes) {
+						market.Supplies = append(market.Supplies, schedule.Supply{Pods: rival.Pods, Each: sizeIn(batch.Sample.Requests, rival.Sample.Requests)})
+					}
+				}
+				fewest = min(fewest, market.Left())
+			}
+		}
+		return fewest
+	})
 }
 
 // finish follows one history to its end, with these nodes closed to the focus.
@@ -155,66 +205,4 @@ func (p *play) sumUp(t target, nodes cluster.NodeSet, priority int32) *Shortage 
 		}
 	}
 	return nil
-}
-
-// fill puts displaced pods that no rule but room holds back onto the nodes,
-// the largest first, until none has room for the request. It returns nil if they run out.
-func (p *play) fill(t target, nodes cluster.NodeSet, request cluster.Resources, priority int32) *Shortage {
-	if nodes.Empty() || p.outranks(priority, nodes) {
-		return nil
-	}
-	// The dimensions are the request's; a pod that needs another is left out.
-	type filler struct {
-		size []int64
-		on   cluster.NodeSet
-		left int64
-	}
-	var fillers []filler
-	for _, batch := range p.view.DisplacedFrom(t.nodes) {
-		size := batch.Sample.Requests
-		if !batch.Plain || p.view.PriorityOf(batch.Sample) < priority || !p.nodesFor(batch).Meets(nodes) ||
-			slices.ContainsFunc(size, func(a cluster.Amount) bool { return request.Of(a.Name) == 0 }) {
-			continue
-		}
-		// One is kept back: it may be the workload's own.
-		f := filler{on: p.nodesFor(batch), left: batch.Pods - 1}
-		for _, amount := range request {
-			f.size = append(f.size, size.Of(amount.Name))
-		}
-		fillers = append(fillers, f)
-	}
-	slices.SortStableFunc(fillers, func(a, b filler) int { return cmp.Compare(b.size[0], a.size[0]) })
-	free, short := make([]int64, len(request)), 0
-	full := func() bool {
-		short = slices.IndexFunc(request, func(a cluster.Amount) bool { return free[slices.Index(request, a)] < a.Value })
-		return short >= 0
-	}
-	for n := range nodes.All() {
-		for d, amount := range request {
-			free[d] = p.view.Free(amount.Name)[n]
-		}
-		for i := range fillers {
-			f := &fillers[i]
-			for f.left > 0 && fits(f.size, free) && f.on.Has(n) && !full() {
-				for d := range free {
-					free[d] -= f.size[d]
-				}
-				f.left--
-			}
-		}
-		if !full() {
-			return nil
-		}
-	}
-	words := fmt.Sprintf("other displaced pods can fill all %s that it may use", fact.Count(nodes.Len(), "node"))
-	return &Shortage{Resource: request[short].Name, Node: p.view.Nodes[nodes.First()], Words: words}
-}
-
-func fits(size, free []int64) bool {
-	for d := range size {
-		if size[d] > free[d] {
-			return false
-		}
-	}
-	return true
 }

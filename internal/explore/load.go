@@ -1,9 +1,11 @@
 package explore
 
 import (
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/control"
@@ -39,13 +41,18 @@ func (p *play) loadOn(t target) *schedule.Load {
 		}
 		for _, group := range load.Groups {
 			load.Identity = load.Identity.And(group.Each.Digest()).And(group.Total.Digest()).And(group.On.Digest()).
-				With(uint64(group.Pods)).With(uint64(group.Volumes)).Flag(group.Daemon)
+				With(uint64(group.Pods)).With(uint64(group.Volumes)).Flag(group.Daemon).Int(int(ptr.Deref(group.Priority, math.MaxInt32)))
 		}
 		if load.Identity = load.Identity.And(t.nodes.Digest()); len(load.Groups) == 0 {
 			return nil
 		}
 		return load
 	})
+}
+
+// loadAbove is the load as a pod of this priority sees it, if it preempts.
+func (e *Explorer) loadAbove(load *schedule.Load, priority int32) *schedule.Load {
+	return e.loads.Get(load.Identity.Text("above").Int(int(priority)), func() *schedule.Load { return load.Above(priority) })
 }
 
 // groupOf bounds the pods that a workload under way has yet to place.
@@ -89,7 +96,7 @@ func (p *play) displacedBy(t target) []schedule.Group {
 	for _, batch := range p.view.DisplacedFrom(nodes) {
 		groups = append(groups, schedule.Group{
 			Pods: batch.Pods, Each: batch.Sample.Requests, Volumes: int64(len(batch.Sample.Claims)),
-			On: p.nodesFor(batch),
+			On: p.nodesFor(batch), Priority: new(p.view.PriorityOf(batch.Sample)),
 		})
 	}
 	return groups

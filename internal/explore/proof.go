@@ -21,7 +21,7 @@ func (p *play) bounds(w *control.World, wanted effects) (possible, certain effec
 		return possible, 0
 	}
 	runs := func(a *control.Actor) bool {
-		return p.inEveryTrial(w, func(trial control.Trial) bool { return w.SureToRun(a, trial) })
+		return p.inEveryTrial(w, func(trial control.Trial) bool { return w.SureToRun(a, trial) || p.sureToPreempt(w, a, trial) })
 	}
 	admitted, placed := w.SureOfAdmission(w.Focus), possible&(pending|blocked) != 0 && runs(w.Focus)
 	// A claim that is refused leaves its pod pending.

@@ -68,9 +68,9 @@ type findings struct {
 type pressure struct {
 	// touchy: they could close some node that a pod may take. Crowded: they could close all, or room is short already.
 	touchy, crowded bool
-	// stuck: some pod found no node; outranked are pods that it might preempt for room.
-	stuck     bool
-	outranked []*cluster.Pod
+	// stuck: some pod found no node; short: for lack of room. Outranked are pods that it might preempt.
+	stuck, short bool
+	outranked    []*cluster.Pod
 }
 
 func (p *play) newSearch(w *control.World, g goal) *search {
@@ -256,7 +256,7 @@ func (s *search) observe(p *control.Pod, feasible cluster.NodeSet) {
 	}
 	s.stuck = true
 	if !s.w.PassingRules(p.Pod).Empty() {
-		s.crowded = true
+		s.crowded, s.short = true, true
 		if len(s.outranked) <= mostOtherPods {
 			s.outranked = union(s.outranked, s.w.Outranked(p.Pod, mostOtherPods/4))
 		}

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -24,6 +23,19 @@ type Load struct {
 	Groups   []Group
 	// Spared, if it exists, holds nodes that the load never goes to.
 	Spared cluster.NodeSet
+	// floor, if it is set, is a priority below which no pod holds any resource.
+	floor *int32
+}
+
+// Above returns the load as a pod sees it that preempts all pods below its priority.
+func (l *Load) Above(priority int32) *Load {
+	seen := &Load{Identity: l.Identity.Int(int(priority)), Groups: slices.Clone(l.Groups), Spared: l.Spared, floor: &priority}
+	for i, group := range seen.Groups {
+		if group.Priority != nil && *group.Priority < priority {
+			seen.Groups[i].Each, seen.Groups[i].Total = nil, nil
+		}
+	}
+	return seen
 }
 
 // Group is some of the pods of a Load.
@@ -38,16 +50,12 @@ type Group struct {
 	On cluster.NodeSet
 	// Daemon is true if every node gets Pods of them.
 	Daemon bool
+	// Priority is nil where it is not known.
+	Priority *int32
 }
 
 // vector holds an amount for each dimension of a scene.
 type vector []int64
-
-// crowd is a Group or a Party in the scene's dimensions.
-type crowd struct {
-	pods        int64
-	each, total vector
-}
 
 func times(amount, count int64) int64 {
 	if count > 0 && amount > cluster.Unlimited/count {
@@ -81,7 +89,7 @@ func (s *Scene) demand(plans ...Plan) vector {
 type pressure struct {
 	// everywhere is taken from every node.
 	everywhere vector
-	crowds     []crowd
+	crowds     []Supply
 }
 
 func (s *Scene) newPressure() *pressure {
@@ -97,7 +105,7 @@ func (p *pressure) add(pods int64, each, total vector, daemon bool) {
 		}
 	}
 	if !daemon && pods > 0 {
-		p.crowds = append(p.crowds, crowd{pods, each, total})
+		p.crowds = append(p.crowds, Supply{pods, each, total})
 	}
 }
 
@@ -138,148 +146,10 @@ func (s *Scene) addLoad(p *pressure, load *Load, nodes cluster.NodeSet) {
 func (p *pressure) totals() (total, largest vector, pods int64) {
 	total, largest = make(vector, len(p.everywhere)), make(vector, len(p.everywhere))
 	for _, c := range p.crowds {
-		pods += c.pods
+		pods += c.Pods
 		for d := range total {
-			total[d], largest[d] = min(total[d]+c.total[d], cluster.Unlimited), max(largest[d], c.each[d])
+			total[d], largest[d] = min(total[d]+c.total[d], cluster.Unlimited), max(largest[d], c.Each[d])
 		}
 	}
 	return total, largest, pods
-}
-
-// keepers returns a lower bound on how many of the nodes still have room for
-// a pod, wherever the pressure goes. It stops counting at enough.
-//
-// To close a node, the crowds must take more than its slack in some dimension.
-// That has a price in pods, and another in a weighted sum of resources; neither
-// can be paid for more nodes than the crowds' budget covers.
-func (s *Scene) keepers(nodes cluster.NodeSet, want vector, p *pressure, enough int, capacity func(cluster.NodeID, *dimension) int64) int {
-	total, largest, pods := p.totals()
-	dimensions := len(want)
-	var slacks vector
-	safe, weights := 0, make([]float64, dimensions)
-	for n := range nodes.All() {
-		start, fits, closable := len(slacks), true, false
-		for _, d := range s.dimensions {
-			// The slack is what it takes to close the node, and 0 where the crowds cannot.
-			slack := capacity(n, d) - p.everywhere[d.index] - want[d.index] + 1
-			fits = fits && (slack > 0 || want[d.index] == 0)
-			if want[d.index] == 0 || slack > total[d.index] {
-				slack = 0
-			}
-			slacks, closable = append(slacks, slack), closable || slack > 0
-		}
-		if !fits || !closable {
-			slacks = slacks[:start]
-		}
-		if fits && !closable {
-			safe++
-		}
-		// Each of the crowds' pods closes one node at most.
-		if sure := safe + max(len(slacks)/max(dimensions, 1)-int(pods), 0); sure >= enough {
-			return sure
-		}
-	}
-	for i, slack := range slacks {
-		weights[i%dimensions] += float64(slack)
-	}
-	var inPods, inWeight []float64
-	for node := range slices.Chunk(slacks, max(dimensions, 1)) {
-		byPods, byWeight := math.Inf(1), math.Inf(1)
-		for d, slack := range node {
-			if slack > 0 {
-				byPods = min(byPods, float64((slack+largest[d]-1)/largest[d]))
-				byWeight = min(byWeight, float64(slack)/weights[d])
-			}
-		}
-		inPods, inWeight = append(inPods, byPods), append(inWeight, byWeight)
-	}
-	return safe + max(unaffordable(inPods, float64(pods)), unaffordable(inWeight, p.weighed(weights)))
-}
-
-// weighed is the crowds' budget when each dimension is worth 1/weights of it.
-func (p *pressure) weighed(weights []float64) float64 {
-	var budget float64
-	for _, c := range p.crowds {
-		var dominant, summed float64
-		for d, weight := range weights {
-			if weight > 0 {
-				dominant = max(dominant, float64(c.each[d])/weight)
-				summed += float64(c.total[d]) / weight
-			}
-		}
-		budget += min(dominant*float64(c.pods), summed)
-	}
-	// The margin is for rounding.
-	return budget * (1 + 1e-9)
-}
-
-// unaffordable counts the prices that are left when the cheapest are paid first.
-func unaffordable(prices []float64, budget float64) int {
-	slices.Sort(prices)
-	for i, price := range prices {
-		if budget -= price; budget < 0 {
-			return len(prices) - i
-		}
-	}
-	return 0
-}
-
-// Below this many nodes, a bound is cheaper to work out than to remember.
-const manyNodes = 128
-
-// keeps reports whether at least enough of the nodes have room for a pod, whatever the parties and the load do.
-func (s *Scene) keeps(nodes cluster.NodeSet, want vector, parties []Party, load *Load, enough int) bool {
-	size := nodes.Len()
-	if size < enough {
-		return false
-	}
-	rivals := 0
-	p := s.newPressure()
-	for _, party := range parties {
-		if party.PerNode > 0 {
-			s.addParty(p, party)
-		} else {
-			rivals += party.Peak
-		}
-	}
-	// Many workloads ask this about the same nodes, pod size and load. The shared
-	// answer leaves the lifted pods in place, which can only lower it.
-	if load != nil && size >= manyNodes {
-		key := nodes.Digest().And(load.Identity)
-		for _, d := range s.dimensions {
-			key = key.Text(string(d.resource)).Text(d.driver).With(uint64(want[d.index])).With(uint64(p.everywhere[d.index]))
-		}
-		if s.View.CachedCount(key, func() int {
-			alone := &pressure{everywhere: slices.Clone(p.everywhere)}
-			s.addLoad(alone, load, nodes)
-			return s.keepers(nodes, want, alone, size, func(n cluster.NodeID, d *dimension) int64 { return d.free[n] })
-		})-rivals >= enough {
-			return true
-		}
-		if rivals < size/16 {
-			return false
-		}
-	}
-	s.addLoad(p, load, nodes)
-	for _, party := range parties {
-		if party.PerNode == 0 {
-			s.addParty(p, party)
-		}
-	}
-	return s.keepers(nodes, want, p, enough, s.capacity) >= enough
-}
-
-// spacious returns a new set of the nodes that have room for the pod even if all the pressure goes to them.
-func (s *Scene) spacious(nodes cluster.NodeSet, want vector, p *pressure) cluster.NodeSet {
-	total, _, _ := p.totals()
-	kept := nodes.Clone()
-	for n := range nodes.All() {
-		for _, d := range s.dimensions {
-			if want[d.index] > 0 && s.capacity(n, d) < want[d.index]+total[d.index]+p.everywhere[d.index] {
-				kept.Remove(n)
-				break
-			}
-		}
-	}
-	return kept
 }
