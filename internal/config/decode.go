@@ -11,6 +11,10 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berth/berth/internal/manifest"
 )
 
 // place is a value in a file, for errors that name its line.
@@ -72,13 +76,17 @@ func decode(name string, data []byte, f *file) (place, error) {
 }
 
 func onlyDocument(name string, data []byte) (place, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return place{}, fmt.Errorf("%s: %w", name, err)
+	}
 	var found []place
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return place{}, yamlError(name, err)
+			return place{}, manifest.SyntaxError(name, data, err)
 		}
 		if len(doc.Content) > 0 && !isNull(doc.Content[0]) {
 			found = append(found, place{name, doc.Content[0]})

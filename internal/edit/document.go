@@ -59,8 +59,10 @@ func jsonCuts(text string) (cuts []int, ok bool) {
 // yamlCuts relies on YAML's rule that a marker at the start of a line is one, even inside a scalar.
 func yamlCuts(text string) []int {
 	var cuts []int
+	// The headings of `helm install --dry-run` end a document too.
+	dryRun := strings.Contains(text, "\nMANIFEST:")
 	for at := 0; at < len(text); at = nextLine(text, at) {
-		if startsWithMarker(text[at:], "---") {
+		if startsWithMarker(text[at:], "---") || dryRun && (startsWithMarker(text[at:], "MANIFEST:") || startsWithMarker(text[at:], "NOTES:")) {
 			cuts = append(cuts, at)
 		} else if startsWithMarker(text[at:], "...") {
 			cuts = append(cuts, nextLine(text, at))

@@ -93,6 +93,11 @@ func TestDocumentsListsAndJSON(t *testing.T) {
 			other + "--- # web\n" + head + "r: 2\n---\nkind: New\n---\n{{ broken\n",
 		},
 		{
+			"helm install --dry-run",
+			"NAME: r\nMANIFEST:\n---\n" + head + "r: 1\nNOTES:\n1. Run: it: now\n",
+			"NAME: r\nMANIFEST:\n---\n" + head + "r: 2\n---\nkind: New\nNOTES:\n1. Run: it: now\n",
+		},
+		{
 			"a List",
 			"kind: List\nitems:\n- kind: Deployment\n  metadata: {name: web}\n  r: 1\n- kind: Other\nextra: 1\n",
 			"kind: List\nitems:\n- kind: Deployment\n  metadata: {name: web}\n  r: 2\n- kind: Other\n- kind: New\nextra: 1\n",

@@ -13,6 +13,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// SyntaxError explains the error of go.yaml.in/yaml/v3 for a whole file in UTF-8.
+func SyntaxError(name string, text []byte, err error) error {
+	e := yamlSyntaxError(err, text, 1)
+	e.File = name
+	return e
+}
+
 // yamlSyntaxError rewords the parser's error, and finds the line at fault.
 func yamlSyntaxError(err error, text []byte, first int) *Error {
 	reported, cause := splitYAMLError(err)
