@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/schedule"
@@ -32,8 +34,21 @@ func (p *play) fill(t target, nodes cluster.NodeSet, request cluster.Resources, 
 	if nodes.Empty() || p.outranks(priority, nodes) {
 		return nil
 	}
+	short, ok := p.pack(nodes, request, p.fillers(t, nodes, request, priority), false)
+	if !ok {
+		short, ok = p.pack(nodes, request, p.fillers(t, nodes, request, priority), true)
+	}
+	if !ok {
+		return nil
+	}
+	words := fmt.Sprintf("other displaced pods can fill all %s that it may use", fact.Count(nodes.Len(), "node"))
+	return &Shortage{Resource: short, Node: p.view.Nodes[nodes.First()], Words: words}
+}
+
+// pack closes node after node, and returns the resource that most ran out of. A small
+// request leaves only a small gap to hit, so a thrifty packing keeps small pods for that.
+func (p *play) pack(nodes cluster.NodeSet, request cluster.Resources, fillers []*filler, thrifty bool) (corev1.ResourceName, bool) {
 	market, open := p.marketFor(nodes, request)
-	fillers := p.fillers(t, nodes, request, priority)
 	for _, f := range fillers {
 		supply := schedule.Supply{Pods: f.plain, Each: f.size}
 		for _, family := range f.apart {
@@ -41,24 +56,32 @@ func (p *play) fill(t target, nodes cluster.NodeSet, request cluster.Resources, 
 		}
 		market.Supplies = append(market.Supplies, supply)
 	}
-	prices := market.Prices()
-	queues := queuesFor(fillers, prices)
-	closed, free := make([]int, len(request)), make([]int64, len(request))
-	for i, n := range open {
-		slacks := market.Slacks[i*len(request):][:len(request)]
-		for d, amount := range request {
-			free[d] = slacks[d] + amount.Value - 1
+	rooms := slices.Clone(market.Slacks)
+	for i := range market.Slacks {
+		if thrifty && request[i%len(request)].Name == corev1.ResourcePods {
+			market.Slacks[i] = 0
 		}
-		aim, _ := schedule.Cheapest(slacks, prices)
+	}
+	prices := market.Prices()
+	queues := queuesFor(fillers, prices, thrifty)
+	closed := make([]int, len(request))
+	for i, n := range open {
+		from, to := i*len(request), (i+1)*len(request)
+		free := rooms[from:to]
+		for d, amount := range request {
+			free[d] += amount.Value - 1
+		}
+		aim, _ := schedule.Cheapest(market.Slacks[from:to], prices)
+		if aim < 0 {
+			return "", false
+		}
 		short := queues[aim].close(n, free, request, aim)
 		if short < 0 {
-			return nil
+			return "", false
 		}
 		closed[short]++
 	}
-	short := slices.Index(closed, slices.Max(closed))
-	words := fmt.Sprintf("other displaced pods can fill all %s that it may use", fact.Count(nodes.Len(), "node"))
-	return &Shortage{Resource: request[short].Name, Node: p.view.Nodes[nodes.First()], Words: words}
+	return request[slices.Index(closed, slices.Max(closed))].Name, true
 }
 
 // marketFor lists those of the nodes that have room for a request, with their slacks in its dimensions.
@@ -111,16 +134,22 @@ func (p *play) fillers(t target, nodes cluster.NodeSet, request cluster.Resource
 	return fillers
 }
 
+const nearly = 0.9
+
 // queue holds the fillers in the order in which they best close one dimension.
 type queue []*filler
 
 // queuesFor puts first the pods that are worth the most in a dimension beside any other, and of those the largest.
-func queuesFor(fillers []*filler, prices []float64) []queue {
+// If it is thrifty, all that are worth nearly the most there rank alike.
+func queuesFor(fillers []*filler, prices []float64, thrifty bool) []queue {
 	queues := make([]queue, len(prices))
 	for d := range queues {
 		yield := func(f *filler) float64 {
 			_, worth := schedule.Dearest(f.size, prices)
-			return float64(f.size[d]) * prices[d] / worth
+			if thrifty {
+				worth *= nearly
+			}
+			return min(float64(f.size[d])*prices[d]/worth, 1)
 		}
 		queues[d] = slices.DeleteFunc(slices.Clone(fillers), func(f *filler) bool { return f.size[d] == 0 })
 		slices.SortStableFunc(queues[d], func(a, b *filler) int {
