@@ -46,6 +46,10 @@ func TestScripts(t *testing.T) {
 				ts.Check(err)
 				ts.Check(schema.Validate(document))
 			},
+			// crlf FILE gives the file Windows' line ends.
+			"crlf": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), "\n", "\r\n")), 0o644))
+			},
 			// replace FILE OLD NEW
 			"replace": func(ts *testscript.TestScript, _ bool, args []string) {
 				text := ts.ReadFile(args[0])

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/source"
 )
@@ -39,6 +41,13 @@ func (a *app) readManifests(ctx context.Context, f *inputFlags, paths []string, 
 		return nil, err
 	}
 	a.warnAll(set.Warnings)
+	var hooks []string
+	for _, ref := range set.TestHooks {
+		hooks = append(hooks, ref.Kind+" "+ref.Name)
+	}
+	if len(hooks) > 0 {
+		a.warn(fmt.Sprintf("left out %s, which only 'helm test' creates: %s", fact.Count(len(hooks), "Helm test hook"), fact.List(hooks)))
+	}
 	return append([]*manifest.Object{}, set.Objects...), nil
 }
 

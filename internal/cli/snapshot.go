@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/render"
 	"github.com/berth/berth/internal/snapshot"
 )
@@ -62,7 +63,7 @@ snapshot goes to stdout. The exit status is 3 if a kind could not be read.`,
 		if path == "" {
 			err = snapshot.Write(ctx, a.stdout, c)
 		} else if err = snapshot.WriteFile(ctx, path, c); err == nil {
-			fmt.Fprintln(a.stderr, render.Plain(fmt.Sprintf("berth: wrote %d objects of %s to %s", len(c.Objects), c.Name, path)))
+			fmt.Fprintln(a.stderr, render.Plain(fmt.Sprintf("berth: wrote %s of %s to %s", fact.Count(len(c.Objects), "object"), c.Name, path)))
 		}
 		if err == nil && len(c.Unread) > 0 {
 			a.warn("the snapshot is incomplete, and says so; these kinds could not be read: " + strings.Join(c.Unread, ", "))

@@ -36,7 +36,9 @@ func summarize(r *report.Report, all []*entry) summary {
 	var unmodelled, assumed groups
 	for i := range r.Results {
 		result := &r.Results[i]
-		workloads[result.Workload] = true
+		if !isLeftToOperator(result) {
+			workloads[result.Workload] = true
+		}
 		for _, thing := range result.Unmodelled {
 			unmodelled.add(thing, objectName(result.Workload))
 		}
@@ -60,6 +62,12 @@ func summarize(r *report.Report, all []*entry) summary {
 		s.assumptions = append(s.assumptions, assumption)
 	}
 	return s
+}
+
+// isLeftToOperator reports whether a result only stands for a custom resource, of which nothing was played.
+func isLeftToOperator(r *report.Result) bool {
+	kind, _, _ := strings.Cut(r.Workload, "/")
+	return slices.Contains(r.Unmodelled, "the pods that the operator of "+kind+" makes")
 }
 
 func cutShort(r *report.Result) string {

@@ -49,9 +49,18 @@ func (s *search) harmlessElsewhere(t *trial) bool {
 		if other.site == t.site {
 			return false
 		}
+		// To suit one cluster, no pods are taken from a workload that runs on another.
+		if slices.ContainsFunc(t.plan, func(next step) bool { return t.hasFewerPods(other, next.object.Ref) && !s.judge(other, next.object.Ref).neverRuns() }) {
+			return true
+		}
 		after := s.judgeAll(t.on(other))
 		return !after.whole || !s.noneRan(other, s.setbacks(other, t.plan, after))
 	})
+}
+
+func (t *trial) hasFewerPods(than *trial, workload manifest.Ref) bool {
+	now, before := asWorkload(t.object(workload)), asWorkload(than.object(workload))
+	return now != nil && before != nil && now.Replicas < before.Replicas
 }
 
 func (s *search) noneRan(t *trial, troubles []trouble) bool {

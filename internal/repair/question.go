@@ -2,9 +2,9 @@ package repair
 
 import (
 	"slices"
-	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/manifest"
@@ -52,19 +52,26 @@ func (f *finder) recall(r *report.Report) {
 	}
 }
 
+// In a cluster with no more pods than this, each trial plays all its workloads again.
+const fewPods = 200
+
 func (f *finder) ask(t *trial, only []manifest.Ref, scenarios []engine.Selection, causes bool) verdicts {
 	g := f.groundOf(t)
 	defer g.changed(t.changes)()
-	var checks atomic.Int64
+	spent := &meter{Context: f.ctx}
 	request := f.request
 	request.Apply, request.Only, request.Scenarios, request.VerdictsOnly = t.manifests, only, scenarios, !causes
-	request.Progress = func(int, int) { checks.Add(1) }
-	r, err := g.model.Check(f.ctx, request)
+	request.Progress = func(int, int) { spent.checks.Add(1) }
+	answer := g.model.Check
+	if len(only) == 0 && len(g.ofKind("Pod")) > fewPods {
+		answer = g.model.Consequences
+	}
+	r, err := answer(spent, request)
 	// An error means that a named target is gone, as when a shape's zones are named after the manifests.
 	if err != nil || f.ctx.Err() != nil {
 		return verdicts{}
 	}
-	f.work -= price(t, request, r, int(checks.Load()))
+	f.work -= spent.price(t, request, r)
 	for _, result := range r.Results {
 		for i := range result.Findings {
 			result.Findings[i].Steps = nil
@@ -139,21 +146,39 @@ func (f *finder) judgeAll(t *trial) verdicts {
 	})
 }
 
-// exposedToChanges lists the cluster's workloads that must have a pod on each new node, or count it in a spread.
-// To all others, more nodes and volumes only add room.
+// exposedToChanges lists the cluster's workloads that must have a pod on each new node, or
+// count it as a new domain of a spread. To all others, more nodes and volumes only add room.
 func exposedToChanges(t *trial) []manifest.Ref {
-	if len(t.changes) == 0 {
+	if !slices.ContainsFunc(t.changes, func(o *manifest.Object) bool { return o.Kind == "Node" }) {
 		return nil
 	}
-	isRequired := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }
+	gainsDomain := map[string]bool{}
+	counts := func(c corev1.TopologySpreadConstraint) bool {
+		if _, known := gainsDomain[c.TopologyKey]; !known {
+			old := domainsOf(t.ground.ofKind("Node"), c.TopologyKey)
+			gainsDomain[c.TopologyKey] = !old.IsSuperset(domainsOf(t.changes, c.TopologyKey))
+		}
+		return c.WhenUnsatisfiable == corev1.DoNotSchedule && gainsDomain[c.TopologyKey]
+	}
 	var refs []manifest.Ref
 	for _, o := range t.ground.Objects {
 		if isStamped(o) || indexOf(t.manifests, o.Ref) >= 0 {
 			continue
 		}
-		if pods := template.Of(o); pods != nil && (o.Kind == "DaemonSet" || slices.ContainsFunc(pods.Spec.TopologySpreadConstraints, isRequired)) {
+		if pods := template.Of(o); pods != nil && (o.Kind == "DaemonSet" || slices.ContainsFunc(pods.Spec.TopologySpreadConstraints, counts)) {
 			refs = append(refs, o.Ref)
 		}
 	}
 	return refs
+}
+
+// domainsOf gives the values of a label on the objects that are nodes and not cordoned.
+func domainsOf(objects []*manifest.Object, key string) sets.Set[string] {
+	values := sets.New[string]()
+	for _, o := range objects {
+		if node, ok := o.Value.(*corev1.Node); ok && !node.Spec.Unschedulable {
+			values.Insert(node.Labels[key])
+		}
+	}
+	return values
 }

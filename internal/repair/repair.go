@@ -85,11 +85,16 @@ func Add(ctx context.Context, r *report.Report, request engine.Request, sites []
 	return unsearched
 }
 
-// spend runs the searches in turn, each until it has the wanted number of fixes.
-func (f *finder) spend(allowed work, searches []*search, wanted int) {
-	f.work = allowed
-	for _, s := range searches {
-		s.run(wanted)
+// spend runs each search until it has the wanted number of fixes: first on an
+// equal share of the work, so that a hard one starves no other, then on what is left.
+func (f *finder) spend(left work, searches []*search, wanted int) {
+	for _, share := range []work{left/work(len(searches)+1) + 1, left} {
+		for _, s := range searches {
+			allowed := min(share, left)
+			f.work = allowed
+			s.run(wanted)
+			left -= allowed - f.work
+		}
 	}
 }
 

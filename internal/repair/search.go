@@ -49,7 +49,7 @@ func (s *search) run(wanted int) {
 		s.queue = s.queue[1:]
 		s.try(next)
 	}
-	s.ended = !s.stopped() && (len(s.queue) == 0 || s.triesLeft == 0)
+	s.ended = s.begun && s.ctx.Err() == nil && (len(s.queue) == 0 || s.triesLeft == 0)
 }
 
 // consider queues the remedies for a trouble.
@@ -75,7 +75,7 @@ func (s *search) try(c candidate) {
 	case open == nil:
 		s.found = append(s.found, s.describe(t))
 		s.triesLeft = min(s.triesLeft, mostAlternatives)
-	case len(t.plan) < mostSteps && !s.stopped():
+	case len(t.plan) < mostSteps:
 		if open, ok = s.explained(t, *open); ok && open != nil && !sameConflict(*open, c.against) {
 			s.consider(t, *open)
 		}
@@ -127,7 +127,7 @@ func (s *search) weakestThatHelps(c candidate, weakest *trial) *trial {
 	for _, aim := range aims {
 		meets := func(strength int) bool {
 			t := c.at(strength)
-			return t != nil && !s.stopped() && aim(t)
+			return t != nil && aim(t)
 		}
 		if aim(weakest) {
 			return weakest

@@ -1,7 +1,9 @@
 package repair
 
 import (
+	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/report"
@@ -23,7 +25,8 @@ const (
 
 // Prices, from profiles of generated clusters.
 const (
-	// cutOffWork is for a search that ran out of states.
+	statesPerWork = 32
+	// cutOffWork is the least for a search that ran out of states, which are few and heavy on a large cluster.
 	cutOffWork work = 1_500
 	// A check grows dearer with the nodes, until the engine's symmetries make them alike.
 	nodesPerWork      = 50
@@ -36,22 +39,35 @@ const (
 
 func (g *ground) sweepWork() work { return work(len(g.ofKind("Pod")) / podsPerWork) }
 
+// meter is a context that counts what the engine does for one question.
+type meter struct {
+	context.Context
+	checks, states atomic.Int64
+}
+
+// Err is called once for each state that a search visits.
+func (m *meter) Err() error {
+	m.states.Add(1)
+	return m.Context.Err()
+}
+
 // price is what the engine's answer to a request has cost.
-func price(t *trial, request engine.Request, r *report.Report, checks int) work {
+func (m *meter) price(t *trial, request engine.Request, r *report.Report) work {
 	perCheck := min(1+work(len(t.ground.ofKind("Node"))/nodesPerWork), dearestCheck)
-	sum := work(max(checks, 1))*perCheck + work(len(t.manifests)/manifestsPerWork)
+	sum := work(max(m.checks.Load(), 1))*perCheck + work(len(t.manifests)/manifestsPerWork)
 	displaces := slices.ContainsFunc(request.Scenarios, func(s engine.Selection) bool {
 		return !slices.Contains([]report.Scenario{report.Deploy, report.Rollout, report.Restart}, s.Scenario)
 	})
 	if displaces || len(t.changes) > 0 || len(t.ground.Pools) > 0 {
 		sum += t.ground.sweepWork()
 	}
+	var cutOff work
 	for _, result := range r.Results {
 		if result.Orders > 0 {
-			sum += cutOffWork
+			cutOff += cutOffWork
 		}
 	}
-	return sum
+	return sum + max(cutOff, work(m.states.Load()/statesPerWork))
 }
 
 // leastWork is what one fix for each of the searches costs at best.
