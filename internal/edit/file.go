@@ -7,22 +7,31 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
+	"github.com/pmezard/go-difflib/difflib"
 )
 
 // Diff returns a unified diff of two versions of a file, or nothing if they are
 // equal. A file in UTF-16 is shown in UTF-8.
 func Diff(name string, before, after []byte) []byte {
-	readable := func(data []byte) []byte {
-		if text, encoding, err := decode(data); err == nil && encoding.order != nil {
-			return []byte(text)
-		}
-		return data
+	var unified bytes.Buffer
+	// Only the writer can fail, and a buffer does not.
+	_ = difflib.WriteUnifiedDiff(&unified, difflib.UnifiedDiff{FromFile: name, ToFile: name, A: diffLines(before), B: diffLines(after), Context: 3})
+	return unified.Bytes()
+}
+
+func diffLines(data []byte) []string {
+	text, encoding, err := decode(data)
+	if err != nil || encoding.order == nil {
+		text = string(data)
 	}
-	// The library starts with a line for the diff command, which patch does not need.
-	_, unified, _ := bytes.Cut(diff.Diff(name, readable(before), name, readable(after)), []byte("\n"))
-	return unified
+	lines := slices.Collect(strings.Lines(text))
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		lines[len(lines)-1] += "\n\\ No newline at end of file\n"
+	}
+	return lines
 }
 
 // WriteFile replaces the contents of an existing file, so that a reader or a

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/edit"
@@ -15,8 +16,23 @@ func TestDiff(t *testing.T) {
 	if got := edit.Diff("app.yaml", []byte("a: 1\nb: 2\n"), []byte("a: 1\nb: 3\n")); string(got) != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
+	const unended = "--- app.yaml\n+++ app.yaml\n@@ -1 +1 @@\n-a: 1\n\\ No newline at end of file\n+a: 1\n"
+	if got := edit.Diff("app.yaml", []byte("a: 1"), []byte("a: 1\n")); string(got) != unended {
+		t.Errorf("got:\n%s\nwant:\n%s", got, unended)
+	}
 	if got := edit.Diff("app.yaml", []byte("a: 1\n"), []byte("a: 1\n")); len(got) > 0 {
 		t.Errorf("equal files differ:\n%s", got)
+	}
+}
+
+func TestDiffShowsOnlyWhatChangedAmongRepeatedLines(t *testing.T) {
+	file := func(first, second string) []byte {
+		same := strings.Repeat("- a\n- b\n", 6)
+		return []byte(same + first + same + second + same)
+	}
+	got := string(edit.Diff("app.yaml", file("x: 1\n", "z: 1\n"), file("x: 2\n", "z: 2\n")))
+	if strings.Count(got, "\n-") != 2 || strings.Count(got, "\n@@") != 2 {
+		t.Errorf("want two hunks of one line each, got:\n%s", got)
 	}
 }
 
