@@ -110,7 +110,11 @@ func (a *app) check(ctx context.Context, job check.Job, f *checkFlags, paths []s
 	if err != nil {
 		return err
 	}
-	return a.print(r, &f.report, render.Options{FixCommand: f.fixCommand, Locate: locator(job.Request.Apply)})
+	opts := render.Options{Locate: locator(job.Request.Apply)}
+	if slices.ContainsFunc(job.Request.Apply, func(o *manifest.Object) bool { return o.Editable }) {
+		opts.FixCommand = f.fixCommand
+	}
+	return a.print(r, &f.report, opts)
 }
 
 // locator finds a workload's own place in the manifests.

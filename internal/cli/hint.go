@@ -19,7 +19,10 @@ func (a *app) fixCommand(paths []string, flags *pflag.FlagSet) string {
 	for _, path := range paths {
 		words = append(words, shellWord(path))
 	}
-	for _, name := range []string{"values", "shape", "cluster", "live", "kubeconfig", "context", "namespace", "kube-version", "scenario", "zone-label", "config"} {
+	for _, name := range []string{
+		"values", "from", "shape", "cluster", "live", "kubeconfig", "context", "namespace", "kube-version", "scenario", "zone-label", "budget",
+		"upgrade-pool", "upgrade-replace", "upgrade-surge", "upgrade-unavailable", "baseline", "config",
+	} {
 		flag := flags.Lookup(name)
 		if !flag.Changed {
 			continue

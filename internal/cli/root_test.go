@@ -65,6 +65,7 @@ func TestFixCommand(t *testing.T) {
 	}{
 		{"the same question", []string{"a.yaml", "--shape=ha,hosted", "--live", "-n", "shop", "-v"}, "berth fix a.yaml --shape ha,hosted --live --namespace shop"},
 		{"words that a shell would split", []string{"it's here.yaml", "--cluster=a b", "--cluster=c"}, `berth fix 'it'\''s here.yaml' --cluster 'a b' --cluster c`},
+		{"an update and an upgrade", []string{"new.yaml", "--from=old.yaml", "--upgrade-replace", "--upgrade-surge=1"}, "berth fix new.yaml --from old.yaml --upgrade-replace --upgrade-surge 1"},
 		{"no secrets", []string{"chart", "--set", "password=p", "--token", "t", "--live=false"}, "berth fix chart"},
 		{"stdin", []string{"-"}, ""},
 		{"the cluster's own workloads", []string{"--live"}, ""},

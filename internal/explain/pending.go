@@ -32,7 +32,9 @@ func Pending(w *control.World, p *control.Pod) report.Explanation {
 			len(groups[0].nodes), fact.Count(total, "node"))
 		groups = groups[1:]
 	default:
-		explanation.Message = fmt.Sprintf("none of %s takes it", fact.Count(total, "node"))
+		if explanation.Message = fmt.Sprintf("none of %d nodes takes it", total); total == 1 {
+			explanation.Message = "the only node does not take it"
+		}
 		nearest := slices.MinFunc(groups, func(a, b *group) int { return cmp.Compare(gap(a.refusals), gap(b.refusals)) })
 		addNearest(&explanation, nearest.best, nearest.refusals)
 	}
@@ -63,7 +65,7 @@ func groupNodes(w *control.World, p *control.Pod) []*group {
 			g = &group{best: name, refusals: refusals}
 			byRules[key], groups = g, append(groups, g)
 		}
-		g.nodes, g.varied = append(g.nodes, name), g.varied || !slices.Equal(refusals, g.refusals)
+		g.nodes, g.varied = append(g.nodes, name), g.varied || !slices.EqualFunc(refusals, g.refusals, sameNumbers)
 		if gap(refusals) < gap(g.refusals) {
 			g.best, g.refusals = name, refusals
 		}
@@ -71,6 +73,8 @@ func groupNodes(w *control.World, p *control.Pod) []*group {
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(len(a.refusals), len(b.refusals)) })
 	return groups
 }
+
+func sameNumbers(a, b schedule.Refusal) bool { return a.Numbers == b.Numbers }
 
 func rulesOf(refusals []schedule.Refusal) string {
 	var rules strings.Builder

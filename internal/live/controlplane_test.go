@@ -98,6 +98,19 @@ func TestAgainstTheControlPlane(t *testing.T) {
 		}
 	})
 	t.Run("the shipped role runs every command, with the reports of a snapshot", func(t *testing.T) { testReports(t, reader) })
+	t.Run("a user without the role is told what to bind", func(t *testing.T) {
+		status, out, errs := berth("check", "--kubeconfig", cp.UserKubeconfig(t, "stranger"))
+		if status != 2 || out != "" || !strings.Contains(errs, "bind the ClusterRole berth-reader") {
+			t.Errorf("exit %d\n%s%s", status, out, errs)
+		}
+	})
+	t.Run("a wrong token is refused", func(t *testing.T) {
+		status, out, errs := berth("audit", "--server", cp.Config.Host, "--insecure-skip-tls-verify", "--token", "wrong", "--kubeconfig", os.DevNull)
+		if status != 2 || out != "" || !strings.Contains(errs, "refuses the credentials") {
+			t.Errorf("exit %d\n%s%s", status, out, errs)
+		}
+	})
+	t.Run("a Pending pod is explained", func(t *testing.T) { testExplain(t, cp, reader) })
 	t.Run("a forbidden kind is named", func(t *testing.T) {
 		// Nothing serves OpenShift's group, so it is not missed.
 		limited := userWithout(t, cp, "limited", "policy", "karpenter.sh", "config.openshift.io")
@@ -174,15 +187,29 @@ func testReports(t *testing.T, kubeconfig string) {
 		{[]string{"check", "-o", "json"}, 1},
 		{[]string{"check", "-v"}, 1},
 		{[]string{"check", app, "-o", "json"}, 1},
+		{[]string{"check", "--scenario", "upgrade", "--upgrade-replace", "--upgrade-surge", "1", "-o", "json"}, 1},
+		{[]string{"fix", app}, 0},
 		{[]string{"audit", "-o", "json"}, 1},
 		{[]string{"explain", "deployment/web", "-o", "json"}, 0},
 	} {
 		status, want, errs := berth(append(c.args, "--kubeconfig", kubeconfig)...)
-		if status != c.status {
+		if status != c.status || strings.Contains(want+errs, "could not be read") {
 			t.Errorf("%v: exit %d, want %d\n%s%s", c.args, status, c.status, errs, want)
 		}
 		if _, got, _ := berth(append(c.args, "--cluster", file)...); got != want {
 			t.Errorf("%v: live and snapshot differ:\n%s", c.args, cmp.Diff(want, got))
 		}
+	}
+}
+
+// test/conformance has a Pending pod for each rule; this is the way from the command line.
+func testExplain(t *testing.T, cp *controlplane.ControlPlane, kubeconfig string) {
+	cp.Create(t, controlplane.Decode(t, []byte(`{apiVersion: v1, kind: Pod, metadata: {name: stuck}, spec: {nodeSelector: {kubernetes.io/os: plan9}, containers: [{name: c, image: i}]}}`))...)
+	status, out, errs := berth("explain", "stuck", "--kubeconfig", kubeconfig)
+	if status != 1 || !regexp.MustCompile(`(?s)none of 2 nodes takes it.*each of 2 nodes +does not match the node selector.*spec.nodeSelector`).MatchString(out) {
+		t.Errorf("exit %d\n%s%s", status, out, errs)
+	}
+	if err := cp.Client.CoreV1().Pods(metav1.NamespaceDefault).Delete(t.Context(), "stuck", metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
 	}
 }

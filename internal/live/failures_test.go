@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -77,6 +78,17 @@ func TestAServerThatCannotBeReadIsNamed(t *testing.T) {
 				t.Errorf("got %v, want %q and the address", err, c.want)
 			}
 		})
+	}
+}
+
+func TestEachCommandEndsWithStatus2WhereNothingListens(t *testing.T) {
+	closed := httptest.NewServer(http.NotFoundHandler())
+	closed.Close()
+	for _, command := range [][]string{{"check"}, {"snapshot"}, {"audit"}, {"explain", "web"}} {
+		status, out, errs := berth(append(command, "--server", closed.URL, "--kubeconfig", os.DevNull)...)
+		if status != 2 || out != "" || !strings.Contains(errs, "cannot reach the cluster") || !strings.Contains(errs, closed.URL) {
+			t.Errorf("%v: exit %d\n%s%s", command, status, out, errs)
+		}
 	}
 }
 

@@ -153,10 +153,8 @@ func cardOf(e *entry, opts Options) pageCard {
 	}
 	for _, fix := range f.Fixes {
 		card.Fixes = append(card.Fixes, append([]string{fix.Summary}, fixNotes(fix)...))
-		if len(fix.Patch) > 0 {
-			card.Command = opts.FixCommand
-		}
 	}
+	card.Command = opts.commandFor(f)
 	for _, s := range f.Steps {
 		card.Steps = append(card.Steps, pageStep{s, describe(s)})
 	}

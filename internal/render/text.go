@@ -88,7 +88,7 @@ func (w *textWriter) body(e *entry) {
 	w.history(e)
 	w.table(indent, w.atlases[e.clusters[0]].picture(e.finding))
 	w.paragraph()
-	w.fixes(e.finding.Fixes)
+	w.fixes(e.finding)
 }
 
 func causeRows(e *entry) [][]cell {
@@ -113,7 +113,8 @@ func (w *textWriter) history(e *entry) {
 	w.labelled(indent, span{dim, "steps"}, story(e.finding, w.opts.Verbose))
 }
 
-func (w *textWriter) fixes(fixes []report.Fix) {
+func (w *textWriter) fixes(f *report.Finding) {
+	fixes := f.Fixes
 	if !w.opts.Verbose {
 		fixes = fixes[:min(len(fixes), mostFixes)]
 	}
@@ -122,8 +123,8 @@ func (w *textWriter) fixes(fixes []report.Fix) {
 		if i == 0 {
 			line[1].text = "fix:"
 			line = append(line, span{dim, " (checked: no scenario gets worse)"})
-			if len(fix.Patch) > 0 && w.opts.FixCommand != "" {
-				line = append(line, span{normal, "    "}, span{cyan, w.opts.FixCommand})
+			if command := w.opts.commandFor(f); command != "" {
+				line = append(line, span{normal, "    "}, span{cyan, command})
 			}
 		}
 		w.line(line...)

@@ -13,7 +13,7 @@ func (w *textWriter) explanation(e report.Explanation) {
 	w.line(span{bold, explanationHeadline(e)})
 	var rows [][]cell
 	for _, group := range e.Groups {
-		label := styled(cyan, count(len(group.Nodes), "node"))
+		label := styled(cyan, "each of "+count(len(group.Nodes), "node"))
 		if len(group.Nodes) == 1 {
 			label = styled(cyan, group.Nodes[0])
 		}

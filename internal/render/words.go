@@ -156,3 +156,14 @@ func ignoredText(i *report.Ignored) string {
 	}
 	return text
 }
+
+// commandFor is the command that applies a finding's first fix, or empty if none does.
+func (o Options) commandFor(f *report.Finding) string {
+	switch {
+	case o.FixCommand == "" || len(f.Fixes) == 0 || len(f.Fixes[0].Patch) == 0 || f.Ignored != nil:
+		return ""
+	case f.Severity == report.Note:
+		return o.FixCommand + " --severity note"
+	}
+	return o.FixCommand
+}

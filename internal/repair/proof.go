@@ -30,7 +30,7 @@ func (s *search) ownTrouble(t *trial) (open *trouble, ok bool) {
 	return nil, after.whole
 }
 
-// openTrouble returns what keeps a trial from being a fix. ok is false where no further step should mend it.
+// openTrouble returns what keeps a trial from being a fix. ok is false where no further step should mend it, or nothing is proven.
 func (s *search) openTrouble(t *trial) (open *trouble, ok bool) {
 	if open, ok = s.ownTrouble(t); open != nil || !ok {
 		return open, ok
@@ -43,6 +43,11 @@ func (s *search) openTrouble(t *trial) (open *trouble, ok bool) {
 	return nil, after.whole && s.harmlessElsewhere(t)
 }
 
+func (s *search) passes(t *trial) bool {
+	open, ok := s.openTrouble(t)
+	return ok && open == nil
+}
+
 // harmlessElsewhere reports whether edits to the manifests make nothing worse that runs on the other clusters.
 func (s *search) harmlessElsewhere(t *trial) bool {
 	return !t.plan.onlyManifests() || !slices.ContainsFunc(s.asIs, func(other *trial) bool {
@@ -50,7 +55,9 @@ func (s *search) harmlessElsewhere(t *trial) bool {
 			return false
 		}
 		// To suit one cluster, no pods are taken from a workload that runs on another.
-		if slices.ContainsFunc(t.plan, func(next step) bool { return t.hasFewerPods(other, next.object.Ref) && !s.judge(other, next.object.Ref).neverRuns() }) {
+		if slices.ContainsFunc(t.plan, func(next step) bool {
+			return t.hasFewerPods(other, next.object.Ref) && !s.judge(other, next.object.Ref).neverRuns()
+		}) {
 			return true
 		}
 		after := s.judgeAll(t.on(other))

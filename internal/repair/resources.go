@@ -94,7 +94,7 @@ func (s *situation) forResources(w *workload, field path) {
 			if d.set(at.to("limits", string(name)), asJSON(lower)); request.Cmp(*lower) > 0 && d.at(at.to("requests", string(name))) != nil {
 				d.set(at.to("requests", string(name)), asJSON(lower))
 			}
-			return wording{fmt.Sprintf("lower the %s limit of %s to %s", name, whose, lower), fmt.Sprintf("it must make do with %s of %s", lower, &limit)}
+			return wording{fmt.Sprintf("lower the %s limit of %s to %s", name, whose, lower), fmt.Sprintf("it must make do with %s, not %s", lower, &limit)}
 		})
 	}
 	if elastic {
@@ -102,7 +102,7 @@ func (s *situation) forResources(w *workload, field path) {
 		s.editBy(w.Object, costPlace, rungs.rungsBelow(), func(d *draft, strength int) wording {
 			lower := rungs.below(strength)
 			d.set(at.to("requests", string(name)), asJSON(lower))
-			return wording{fmt.Sprintf("lower the %s request of %s to %s", name, whose, lower), fmt.Sprintf("only %s of %s %s is set aside for it", lower, &request, name)}
+			return wording{fmt.Sprintf("lower the %s request of %s to %s", name, whose, lower), fmt.Sprintf("only %s %s is set aside for it, not %s", lower, name, &request)}
 		})
 	}
 }

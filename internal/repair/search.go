@@ -70,7 +70,14 @@ func (s *search) try(c candidate) {
 	if t = s.weakestThatHelps(c, t); t == nil {
 		return
 	}
-	switch open, ok := s.openTrouble(t); {
+	open, ok := s.openTrouble(t)
+	if open != nil && !ok && c.strengths > 1 && !s.stopped() {
+		// A request that only just fits may leave a neighbour no room, where a lower one would not.
+		if stronger := c.weakestThat(s.passes); stronger != nil {
+			t, open, ok = stronger, nil, true
+		}
+	}
+	switch {
 	case !ok:
 	case open == nil:
 		s.found = append(s.found, s.describe(t))
@@ -125,16 +132,24 @@ func (s *search) weakestThatHelps(c candidate, weakest *trial) *trial {
 		aims = []func(*trial) bool{settles, cures}
 	}
 	for _, aim := range aims {
-		meets := func(strength int) bool {
-			t := c.at(strength)
-			return t != nil && aim(t)
+		if t := c.weakestThat(aim); t != nil {
+			return t
 		}
-		if aim(weakest) {
-			return weakest
-		}
-		if strongest := c.strengths - 1; meets(strongest) {
-			return c.at(1 + sort.Search(strongest-1, func(i int) bool { return meets(1 + i) }))
-		}
+	}
+	return nil
+}
+
+// weakestThat returns nil if not even the strongest form meets the aim.
+func (c candidate) weakestThat(aim func(*trial) bool) *trial {
+	meets := func(strength int) bool {
+		t := c.at(strength)
+		return t != nil && aim(t)
+	}
+	switch strongest := c.strengths - 1; {
+	case meets(0):
+		return c.at(0)
+	case meets(strongest):
+		return c.at(1 + sort.Search(strongest-1, func(i int) bool { return meets(1 + i) }))
 	}
 	return nil
 }

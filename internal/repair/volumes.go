@@ -19,12 +19,20 @@ import (
 
 // addClaim supplies a claim that a pod names and nobody makes.
 func (s *situation) addClaim(namespace, name string) {
+	classes := s.classes()
+	i := slices.IndexFunc(classes, func(class *storagev1.StorageClass) bool {
+		return isDefault(class) || class.Provisioner != noProvisioner
+	})
+	if i < 0 {
+		return
+	}
 	s.add("claim "+name, 1, func(int) (wording, []*manifest.Object) {
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, VolumeMode: new(corev1.PersistentVolumeFilesystem),
-			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+			StorageClassName: &classes[i].Name,
 		}}
-		return wording{"add the claim " + name + ", of the default class", "its volume starts empty"}, []*manifest.Object{newObject("PersistentVolumeClaim", claim)}
+		return wording{"add the claim " + name + ", of class " + classes[i].Name, "its volume starts empty"}, []*manifest.Object{newObject("PersistentVolumeClaim", claim)}
 	})
 }
 
