@@ -42,6 +42,7 @@ type nodeCache struct {
 	topologies Memo[string, *Topology]
 	taints     Memo[struct{}, []Taint]
 	sets       Memo[Digest, NodeSet]
+	names      Memo[string, [][]string]
 }
 
 // podCache holds what is also derived from pods and volumes.

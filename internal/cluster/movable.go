@@ -30,17 +30,38 @@ type Family struct {
 }
 
 // Displaced reports whether the pod gets a replacement elsewhere when its node goes.
-func (p *Pod) Displaced() bool { return !p.Stays() && p.Controller != p.Object.Ref }
+func (p *Pod) Displaced() bool { return p.displaced }
 
-// Sort is equal for pods with the same requests, priority, number of claims, node selection and tolerations.
+// Sort is equal for pods with the same requests, priority, number of claims, node selection and tolerations, and alike in Ruled.
 func (p *Pod) Sort() Digest { return p.sort }
+
+// Ruled reports whether volumes, ports or hard rules of its own narrow the pod's choice of nodes.
+func (p *Pod) Ruled() bool { return len(p.Claims) > 0 || !p.RuledOnlyBy(nil) }
+
+// RuledOnlyBy reports whether the pod's own hard rules only spread it over hosts and this
+// topology, or keep it off the hosts of pods like it. With nil, it reports whether it has none.
+func (p *Pod) RuledOnlyBy(topology *Topology) bool {
+	for i := range p.Spec.TopologySpreadConstraints {
+		if c := &p.Spec.TopologySpreadConstraints[i]; c.WhenUnsatisfiable == corev1.DoNotSchedule &&
+			(topology == nil || c.TopologyKey != topology.Key && c.TopologyKey != corev1.LabelHostname) {
+			return false
+		}
+	}
+	affinity := ptr.Deref(p.Spec.Affinity, corev1.Affinity{})
+	if len(p.Ports) > 0 || affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		return false
+	}
+	return affinity.PodAntiAffinity == nil || !slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+		return topology == nil || term.TopologyKey != corev1.LabelHostname || !NewSelector(term.LabelSelector).Matches(p.Labels)
+	})
+}
 
 func sortOf(pod *Pod) Digest {
 	digest := pod.Requests.Digest().Int(len(pod.Claims)).Text(pod.Spec.PriorityClassName).Int(int(ptr.Deref(pod.Spec.Priority, -1)))
 	for _, t := range pod.Spec.Tolerations {
 		digest = digest.Text(t.Key).Text(t.Value).Text(string(t.Operator)).Text(string(t.Effect))
 	}
-	return digest.And(selectionDigest(&pod.Spec))
+	return digest.And(selectionDigest(&pod.Spec)).Flag(pod.Ruled())
 }
 
 // DisplacedFrom sorts into batches the pods that look for other nodes when
@@ -148,6 +169,9 @@ func (c *Cluster) placesLeft(pod *Pod, gone NodeSet) int {
 
 // Confined reports whether one of a pod's volumes can be reached only from these nodes.
 func (c *Cluster) Confined(pod *Pod, nodes NodeSet) bool {
+	if len(pod.Claims) == 0 {
+		return false
+	}
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim == nil {
 			continue

@@ -25,6 +25,8 @@ type Pod struct {
 	node  *Node
 	terms []*HeldTerm
 	sort  Digest
+	// These are asked of every pod of a zone, and would each cost a miss of the processor's cache.
+	mirror, displaced bool
 }
 
 // NewPod works out what a pod holds. Like may be nil, or a pod that is likely to ask for the same.
@@ -35,6 +37,7 @@ func NewPod(object *manifest.Object, source *corev1.Pod, like *Pod) *Pod {
 	} else {
 		pod.Requests, pod.Weight = Requests(source)
 	}
+	_, pod.mirror = source.Annotations[corev1.MirrorPodAnnotationKey]
 	if owner := metav1.GetControllerOfNoCopy(source); owner != nil && !pod.Mirror() {
 		pod.Controller = manifest.Ref{Kind: owner.Kind, Namespace: source.Namespace, Name: owner.Name}
 	}
@@ -43,7 +46,7 @@ func NewPod(object *manifest.Object, source *corev1.Pod, like *Pod) *Pod {
 			pod.Claims = append(pod.Claims, claim)
 		}
 	}
-	pod.sort = sortOf(pod)
+	pod.sort, pod.displaced = sortOf(pod), !pod.Stays() && pod.Controller != object.Ref
 	return pod
 }
 
@@ -70,10 +73,7 @@ func (p *Pod) Node() NodeID {
 func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
 
 // Mirror reports whether the pod stands for a kubelet's static pod.
-func (p *Pod) Mirror() bool {
-	_, ok := p.Annotations[corev1.MirrorPodAnnotationKey]
-	return ok
-}
+func (p *Pod) Mirror() bool { return p.mirror }
 
 // Stays reports whether the pod belongs to its node, so that a drain leaves
 // it and no replacement goes elsewhere.

@@ -14,7 +14,7 @@ import (
 
 // storageIndex finds volumes that wait for a claim, and attachments by node.
 type storageIndex struct {
-	// by holds PersistentVolumes and VolumeAttachments.
+	// by holds PersistentVolumes, their claims and VolumeAttachments.
 	by map[storageKey][]*manifest.Object
 }
 
@@ -22,7 +22,9 @@ type storageKey struct {
 	availableIn string
 	reservedFor types.NamespacedName
 	attachedTo  string
-	available   bool
+	// naming is the volume that a claim or an attachment names.
+	naming    string
+	available bool
 }
 
 func newStorageIndex() *storageIndex {
@@ -38,33 +40,43 @@ func volumeKey(volume *corev1.PersistentVolume) storageKey {
 
 // indexStorage files or unfiles an object, and forgets the slot counts that it bears on.
 func (c *Cluster) indexStorage(object *manifest.Object, change func(map[storageKey][]*manifest.Object, storageKey, *manifest.Object)) {
-	recount := func(claim types.NamespacedName) {
-		for _, pod := range c.pods.byClaim[claim] {
-			if pod.node != nil {
-				pod.node.volumes.Store(nil)
-			}
-		}
-		c.forgetPods()
-	}
 	switch value := object.Value.(type) {
 	case *corev1.PersistentVolume:
-		key := volumeKey(value)
-		change(c.storage.by, key, object)
-		recount(key.reservedFor)
+		change(c.storage.by, volumeKey(value), object)
+		for _, user := range c.storage.by[storageKey{naming: object.Name}] {
+			c.recount(user)
+		}
 	case *corev1.PersistentVolumeClaim:
-		recount(types.NamespacedName{Namespace: object.Namespace, Name: object.Name})
+		if name := value.Spec.VolumeName; name != "" {
+			change(c.storage.by, storageKey{naming: name}, object)
+		}
+		c.recount(object)
 	case *storagev1.VolumeAttachment:
 		change(c.storage.by, storageKey{attachedTo: value.Spec.NodeName}, object)
-		if node := c.byName[value.Spec.NodeName]; node != nil {
-			node.volumes.Store(nil)
+		if name := value.Spec.Source.PersistentVolumeName; name != nil {
+			change(c.storage.by, storageKey{naming: *name}, object)
 		}
-		c.forgetPods()
+		c.recount(object)
 	case *storagev1.StorageClass:
 		for _, node := range c.Nodes {
 			node.volumes.Store(nil)
 		}
 		c.forgetPods()
 	}
+}
+
+// recount forgets the slots of the nodes to which a claim or an attachment brings a volume.
+func (c *Cluster) recount(user *manifest.Object) {
+	if attachment, ok := user.Value.(*storagev1.VolumeAttachment); !ok {
+		for _, pod := range c.PodsUsing(user.Namespace, user.Name) {
+			if pod.node != nil {
+				pod.node.volumes.Store(nil)
+			}
+		}
+	} else if node := c.byName[attachment.Spec.NodeName]; node != nil {
+		node.volumes.Store(nil)
+	}
+	c.forgetPods()
 }
 
 // VolumeClass returns the name of a volume's StorageClass.

@@ -121,6 +121,21 @@ func (c *Cluster) NodesIn(topology *Topology, domain Domain) NodeSet {
 	return set
 }
 
+// NamesByDomain lists in order the nodes of each domain, and last those with none. The lists must not be changed.
+func (c *Cluster) NamesByDomain(topology *Topology) [][]string {
+	return c.ofNodes.names.Get(topology.Key, func() [][]string {
+		var lists [][]string
+		for domain := range Domain(len(topology.Values)) {
+			lists = append(lists, c.Names(c.NodesIn(topology, domain)))
+		}
+		lists = append(lists, c.Names(c.Registered().Without(topology.Labelled)))
+		for _, names := range lists {
+			slices.Sort(names)
+		}
+		return lists
+	})
+}
+
 // Taint is one taint with the nodes that have it.
 type Taint struct {
 	corev1.Taint

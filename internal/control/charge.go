@@ -136,29 +136,43 @@ func (c *Catalog) used(quota *corev1.ResourceQuota, object *manifest.Object) cha
 	})
 }
 
-// QuotaBinds reports whether a quota of the namespace could refuse a pod or a
-// claim if these workloads all reached their peak, and the first rolled out.
-func (c *Catalog) QuotaBinds(namespace string, workloads []*Workload) bool {
+// QuotaBinds reports whether a quota of a namespace may refuse a pod or a claim of
+// these workloads, if all are at their peak. With rollout, the first is rolled out as well.
+func (c *Catalog) QuotaBinds(namespace string, workloads []*Workload, rollout bool) bool {
 	for quota, object := range cluster.Each[*corev1.ResourceQuota](c.View, "ResourceQuota", namespace) {
-		total := charge{}
+		total, makesClaims := charge{}, false
 		total.add(c.used(quota, object), 1)
 		for i, w := range workloads {
 			if w.Namespace != namespace {
 				continue
 			}
+			most := charge{}
 			for _, revision := range w.Revisions {
 				blueprint := c.Blueprint(revision)
-				total.add(podCharge(quota, blueprint.Spec, blueprint.Requests), int64(w.Peak(i == 0)))
+				most.raise(podCharge(quota, blueprint.Spec, blueprint.Requests))
 			}
-			if w.Deploying() && w.UsesClaims() && len(claimCharge(quota, "", 1)) > 0 {
-				return true
+			for _, pod := range w.Running {
+				held := podCharge(quota, &pod.Spec, pod.Requests)
+				most.raise(held)
+				total.add(held, -1)
 			}
+			total.add(most, int64(w.Peak(rollout && i == 0)))
+			makesClaims = makesClaims || w.Deploying() && w.UsesClaims()
+		}
+		if makesClaims && len(claimCharge(quota, "", 1)) > 0 {
+			return true
 		}
 		for name, hard := range quota.Spec.Hard {
-			if resource, _ := quotaResource(name); total[name] > cluster.ValueOf(resource, hard) || strings.Contains(string(name), classQuotaInfix) {
+			if resource, _ := quotaResource(name); total[name] > cluster.ValueOf(resource, hard) || makesClaims && strings.Contains(string(name), classQuotaInfix) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func (c charge) raise(other charge) {
+	for name, amount := range other {
+		c[name] = max(c[name], amount)
+	}
 }

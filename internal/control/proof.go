@@ -20,11 +20,18 @@ type Trial struct {
 	Again bool
 }
 
-// SureOfAdmission reports whether no pod or claim of the actor is ever refused.
-func (w *World) SureOfAdmission(a *Actor) bool {
+// SureOfAdmission reports whether no pod or claim of the actor is refused for good.
+// If its pods are sure to run, a quota that holds back only their surge delays a rollout and no more.
+func (w *World) SureOfAdmission(a *Actor, runs bool) bool {
+	atRest := func(other *Actor) int {
+		if other == a && runs && a.Manager == Deployment {
+			return min(a.placedBeside()+1, a.party.Peak)
+		}
+		return other.party.Peak
+	}
 	return !slices.ContainsFunc(a.moulds, func(m *mould) bool { return !m.holding && m.refusal != "" }) &&
 		!slices.ContainsFunc(a.party.Plans, func(plan schedule.Plan) bool { return w.Denial(plan) != nil }) &&
-		len(w.claimProblems) == 0 && w.quotasHold()
+		len(w.claimProblems) == 0 && w.quotasHoldFor(atRest)
 }
 
 // rivals returns the other pods that can be on nodes while one of the actor's waits.
@@ -63,6 +70,9 @@ func (w *World) SureToRun(a *Actor, trial Trial) bool {
 		return false
 	}
 	doubt := schedule.Doubt{Rivals: w.rivals(a), Load: trial.Load, Lost: trial.Lost, Again: trial.Again || a.Updates() || w.preempting}
+	if trial.Lost <= 1 && !w.preempting && a.whole() {
+		doubt.Returning = a.party
+	}
 	var argued []schedule.Plan
 	for _, doubt.Plan = range a.party.Plans {
 		if w.moulds[doubt.Plan.Template.Index].holding && len(w.View.Unscheduled()) == 0 || slices.ContainsFunc(argued, doubt.Plan.Alike) {
@@ -74,6 +84,15 @@ func (w *World) SureToRun(a *Actor, trial Trial) bool {
 		argued = append(argued, doubt.Plan)
 	}
 	return true
+}
+
+// whole reports whether the actor is a StatefulSet that has all its pods, ready, and keeps their number.
+// By itself it then takes away one at a time.
+func (a *Actor) whole() bool {
+	set, ok := a.controller.(*statefulSet)
+	return ok && len(set.bySlot) == len(a.Running) &&
+		!slices.ContainsFunc(a.releases, func(r *Release) bool { return int(r.Replicas) != len(a.Running) }) &&
+		!slices.ContainsFunc(a.Running, func(pod *cluster.Pod) bool { return !pod.Ready() || pod.Terminating() || set.slotOf(pod) < 0 })
 }
 
 // DoubtfulNodes returns a new set of the nodes on which a DaemonSet's pod might be left pending.
@@ -94,7 +113,7 @@ func (w *World) SureOfRoom(trial Trial) bool {
 	if w.Focus.Manager == DaemonSet {
 		return w.SureToRun(w.Focus, trial)
 	}
-	doubt := schedule.Doubt{Rivals: w.rivals(w.Focus), Load: trial.Load, Lost: trial.Lost}
+	doubt := schedule.Doubt{Rivals: w.rivals(w.Focus), Load: trial.Load, Lost: trial.Lost, Again: true}
 	return !slices.ContainsFunc(w.Focus.party.Plans, func(plan schedule.Plan) bool {
 		doubt.Plan = plan
 		return !w.Scene.SureOfRoom(doubt)

@@ -148,7 +148,9 @@ func (w *World) overQuota(namespace string, m *mould, claims []*schedule.Claim) 
 }
 
 // quotasHold reports whether every pod and claim that the world can have fits its quotas at once.
-func (w *World) quotasHold() bool {
+func (w *World) quotasHold() bool { return w.quotasHoldFor(func(a *Actor) int { return a.party.Peak }) }
+
+func (w *World) quotasHoldFor(pods func(*Actor) int) bool {
 	return !slices.ContainsFunc(w.quotas, func(q *quota) bool {
 		total := charge{}
 		for _, a := range w.Actors {
@@ -161,11 +163,9 @@ func (w *World) quotasHold() bool {
 						one.add(claimCharge(q.ResourceQuota, c.Class, c.Size), 1)
 					}
 				}
-				for name, amount := range one {
-					most[name] = max(most[name], amount)
-				}
+				most.raise(one)
 			}
-			total.add(most, int64(a.party.Peak))
+			total.add(most, int64(pods(a)))
 		}
 		return q.exceeds(nil, total) != ""
 	})

@@ -25,6 +25,9 @@ type situation struct {
 // updates, and enough nodes for the reductions that need many.
 func randomSituation(t *testing.T, seed uint64) situation {
 	t.Helper()
+	if seed%8 == 7 {
+		return statefulSituation(t, rand.New(rand.NewPCG(seed, 1)))
+	}
 	if seed%2 == 1 {
 		return runningSituation(t, rand.New(rand.NewPCG(seed, 1)))
 	}
@@ -99,6 +102,9 @@ func runningSituation(t *testing.T, random *rand.Rand) situation {
 			*into = append(*into, budget(name, limit))
 		}
 	}
+	if random.IntN(6) == 0 {
+		cluster = append(cluster, object("v1", "ResourceQuota", "name: pods", fmt.Sprintf("spec: {hard: {pods: %d}}", 2+random.IntN(4))))
+	}
 	chosen := engine.Selection{Scenario: oneOf(random, report.Scenarios()...)}
 	if named := random.IntN(3) == 0; named && chosen.Scenario == report.ZoneLoss {
 		chosen.Target = "a"
@@ -113,6 +119,34 @@ func runningSituation(t *testing.T, random *rand.Rand) situation {
 		cluster: parse(t, manifest.Cluster, cluster...), request: request,
 		text: func() string {
 			return fmt.Sprintf("%v %+v\n# cluster\n%s\n# app\n%s", chosen, request.Upgrade, strings.Join(cluster, "\n---\n"), strings.Join(applied, "\n---\n"))
+		},
+	}
+}
+
+// statefulSituation has a running StatefulSet whose volumes hold its pods to zones, evenly or not, under a spread.
+func statefulSituation(t *testing.T, random *rand.Rand) situation {
+	t.Helper()
+	names := oneOf(random, []string{"a1", "a2", "b1", "b2"}, []string{"a1", "a2", "b1", "b2", "c1"})
+	cluster := []string{zonalClass}
+	for _, name := range names {
+		cluster = append(cluster, node(name, 8), csiNode(name, 8))
+	}
+	a := app{kind: "StatefulSet", name: "db", replicas: 2 + random.IntN(3), cpu: 1, spec: oneOf(random, "", "podManagementPolicy: Parallel, ") + claimTemplate}
+	a.pod = spreadOver("db", zoneKey, oneOf(random, "", "", "nodeTaintsPolicy: Honor", "minDomains: 3"))
+	var placed, applied []string
+	for range a.replicas {
+		placed = append(placed, oneOf(random, names...))
+	}
+	if cluster = append(cluster, a.running(placed...)...); random.IntN(2) == 0 {
+		a.image, a.replicas = "2", a.replicas+oneOf(random, 0, 0, 0, -1, 1)
+		applied = append(applied, a.String())
+	}
+	chosen := selection(oneOf(random, "rollout", "restart", "drain", "drain=a1", "node-loss", "zone-loss", "upgrade"))
+	return situation{
+		cluster: parse(t, manifest.Cluster, cluster...),
+		request: engine.Request{Apply: parse(t, manifest.Manifests, applied...), Scenarios: []engine.Selection{chosen}},
+		text: func() string {
+			return fmt.Sprintf("%v\n# cluster\n%s\n# app\n%s", chosen, strings.Join(cluster, "\n---\n"), strings.Join(applied, "\n---\n"))
 		},
 	}
 }

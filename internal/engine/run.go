@@ -203,15 +203,11 @@ func (r *run) describeCluster() report.Cluster {
 		return described
 	}
 	topology := c.Topology(r.ZoneLabel)
-	add := func(name string, nodes cluster.NodeSet) {
-		if names := c.Names(nodes); len(names) > 0 {
-			slices.Sort(names)
-			described.Zones = append(described.Zones, report.Zone{Name: name, Nodes: names})
+	zones := append(slices.Clip(topology.Values), "")
+	for i, names := range c.NamesByDomain(topology) {
+		if len(names) > 0 {
+			described.Zones = append(described.Zones, report.Zone{Name: zones[i], Nodes: slices.Clip(names)})
 		}
 	}
-	for domain, name := range topology.Values {
-		add(name, c.NodesIn(topology, cluster.Domain(domain)))
-	}
-	add("", c.Registered().Clone().Drop(topology.Labelled))
 	return described
 }

@@ -124,6 +124,19 @@ func TestFromWhereTheClusterIsNow(t *testing.T) {
 		},
 		{name: "and without one it fits", scenario: "drain", cluster: list(node("a1", 4), node("b1", 2), single.String(), single.podOn(0, "a1"))},
 		{
+			name: "a new StatefulSet preempts a running workload in the zone that its spread needs", scenario: "deploy",
+			cluster: join(list(node("a1", 1), node("b1", 8), priorityClass("high", 10)), storage,
+				single.with(func(a *app) { a.pod = "nodeSelector: {" + zoneKey + ": a}" }).running("a1")),
+			apply: list(db.with(func(a *app) { a.pod = "priorityClassName: high, " + spreadOver("db", zoneKey) }).String()),
+			want:  list("web deploy: error pending always"),
+		},
+		{
+			name: "under an overdrawn quota, one workload takes what another's lost pod frees", scenario: "node-loss=a1",
+			cluster: join(twoNodes, single.running("a1"), single.with(func(a *app) { a.name = "api" }).running("a1"),
+				list(object("v1", "ResourceQuota", "name: q", "spec: {hard: {pods: 1}}"))),
+			want: list("api node-loss: warning rejected sometimes", "web node-loss: warning rejected sometimes"),
+		},
+		{
 			name: "a workload that the manifests make worse is reported", scenario: "drain",
 			cluster: join(twoNodes, single.running("a1")),
 			apply:   list(app{kind: "Deployment", name: "hog", replicas: 1, cpu: 4, pod: "nodeSelector: {" + zoneKey + ": b}"}.String()),
@@ -366,9 +379,10 @@ func TestWhatIsNotModelledIsSaid(t *testing.T) {
 }
 
 func TestASearchThatRunsOutSaysSo(t *testing.T) {
-	// Only a search shows that this rollout is fine.
+	// Only a search shows that this rollout is fine: with two constraints, no count does.
 	tight := app{kind: "Deployment", name: "web", replicas: 4, cpu: 1}
-	cluster := parse(t, manifest.Cluster, append(nodes(8, "a1", "b1"), object("v1", "ResourceQuota", "name: q", "spec: {hard: {pods: 4}}"))...)
+	tight.pod = strings.TrimSuffix(spreadOver("web", zoneKey), "]") + ", " + strings.TrimPrefix(spreadOver("web", hostKey), "topologySpreadConstraints: [")
+	cluster := parse(t, manifest.Cluster, nodes(8, "a1", "b1")...)
 	request := engine.Request{Apply: parse(t, manifest.Manifests, tight.String()), Scenarios: list(selection("rollout"))}
 	if result := check(t, load(cluster), request).Results[0]; !result.Exhaustive || result.Orders != 0 {
 		t.Errorf("with the default budget: %+v", result)

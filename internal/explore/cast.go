@@ -106,11 +106,36 @@ func (p *play) quotaRivals(w *control.Workload, isFocus bool) []*control.Workloa
 			rivals = append(rivals, other)
 		}
 	}
-	if len(rivals) == 1 || !isFocus && slices.ContainsFunc(rivals, func(r *control.Workload) bool { return r == p.Workload }) ||
-		!p.Catalog.QuotaBinds(w.Namespace, rivals) {
+	if !isFocus && slices.Contains(rivals, p.Workload) {
 		return nil
 	}
+	if len(rivals) == 1 || !p.Catalog.QuotaBinds(w.Namespace, rivals, isFocus && p.Scenario == report.Rollout) {
+		rivals = nil
+	}
+	if isFocus && p.displaces() {
+		// Under a quota that cannot take back all pods, one workload's replacement takes what another's pod has freed.
+		rivals = append(rivals, slices.DeleteFunc(slices.Clone(p.overdrawnIn(w.Namespace)), func(other *control.Workload) bool { return !p.moves(other) })...)
+	}
 	return rivals
+}
+
+// overdrawnIn lists a namespace's workloads if its quotas would not admit all their pods again.
+func (e *Explorer) overdrawnIn(namespace string) []*control.Workload {
+	return e.overdrawn.Get(namespace, func() []*control.Workload {
+		if !slices.Contains(e.view.NamespacesWith("ResourceQuota"), namespace) {
+			return nil
+		}
+		var running cast
+		for _, pod := range e.view.PodsIn(namespace) {
+			if w := e.Catalog.Of(pod); w != nil && !pod.Mirror() && !w.Deploying() {
+				running.add(w)
+			}
+		}
+		if !e.Catalog.QuotaBinds(namespace, running.list, false) {
+			return nil
+		}
+		return running.sorted()
+	})
 }
 
 // outsiders lists the workloads outside the cast that look for nodes in this

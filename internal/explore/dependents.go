@@ -44,7 +44,7 @@ func (e *Explorer) Dependents(objects []*manifest.Object) []*control.Workload {
 				addPods(held.Pods, nil)
 			}
 		}
-		underQuota := e.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w})
+		underQuota := e.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w}, true)
 		addPods(e.view.PodsIn(w.Namespace), func(pod *cluster.Pod) bool {
 			return underQuota || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
 				return schedule.Hard(&c) && cluster.NewSelector(c.LabelSelector).Matches(own.Labels)

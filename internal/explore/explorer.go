@@ -47,6 +47,7 @@ type Explorer struct {
 	threats   cluster.Memo[threatKey, []*control.Workload]
 	loads     cluster.Memo[cluster.Digest, *schedule.Load]
 	shortages cluster.Memo[cluster.Digest, *Shortage]
+	overdrawn cluster.Memo[string, []*control.Workload]
 	floods    cluster.Memo[cluster.Digest, int]
 }
 

@@ -24,7 +24,11 @@ func (p *play) underScoring(r *result) *result {
 	if doubtful|shown == 0 {
 		return nil
 	}
-	scored := p.scoredSearch(doubtful | shown)
+	grader := *p
+	if doubtful|shown == starved && len(p.view.Nodes) > mostNodesForShow {
+		grader.budget /= gradingShare
+	}
+	scored := grader.scoredSearch(doubtful | shown)
 	// Whether a pod is left running only grades a finding.
 	scored.proven = scored.proven || doubtful&^scored.seen&^starved == 0
 	if missing := doubtful &^ scored.seen; missing != 0 {
@@ -43,6 +47,9 @@ func (p *play) underScoring(r *result) *result {
 
 // On more nodes than this, or for more pods, scoring costs too much to do only for show.
 const mostNodesForShow = 64
+
+// On more nodes than that, a search that only grades a finding gets this share of the budget.
+const gradingShare = 32
 
 func (p *play) scoredSearch(wanted effects) *result {
 	s := p.newSearch(p.world(nil, true), goal{can: wanted})

@@ -50,6 +50,25 @@ func (p *play) loadOn(t target) *schedule.Load {
 	})
 }
 
+// vacatedByOutsiders returns the nodes that workloads outside the cast leave as they are updated, or the zero set.
+func (p *play) vacatedByOutsiders() cluster.NodeSet {
+	var nodes cluster.NodeSet
+	for _, w := range p.deploying {
+		if p.everyone || !w.Updates() || slices.Contains(p.cast, w) {
+			continue
+		}
+		if !nodes.Exists() {
+			nodes = p.view.NoNodes()
+		}
+		for _, pod := range w.Running {
+			if pod.Node() != cluster.NoNode {
+				nodes.Add(pod.Node())
+			}
+		}
+	}
+	return nodes
+}
+
 // loadAbove is the load as a pod of this priority sees it, if it preempts.
 func (e *Explorer) loadAbove(load *schedule.Load, priority int32) *schedule.Load {
 	return e.loads.Get(load.Identity.Text("above").Int(int(priority)), func() *schedule.Load { return load.Above(priority) })

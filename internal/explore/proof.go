@@ -23,7 +23,9 @@ func (p *play) bounds(w *control.World, wanted effects) (possible, certain effec
 	runs := func(a *control.Actor) bool {
 		return p.inEveryTrial(w, func(trial control.Trial) bool { return w.SureToRun(a, trial) || p.sureToPreempt(w, a, trial) })
 	}
-	admitted, placed := w.SureOfAdmission(w.Focus), possible&(pending|blocked) != 0 && runs(w.Focus)
+	stranded := possible&pending != 0 && p.strands(w)
+	placed := possible&(pending|blocked) != 0 && !stranded && runs(w.Focus)
+	admitted := w.SureOfAdmission(w.Focus, placed)
 	// A claim that is refused leaves its pod pending.
 	if admitted || !w.Focus.UsesClaims() {
 		if admitted {
@@ -33,7 +35,7 @@ func (p *play) bounds(w *control.World, wanted effects) (possible, certain effec
 			possible &^= pending
 		}
 	}
-	if admitted && possible == pending && p.strands(w) {
+	if admitted && possible == pending && stranded {
 		certain = pending
 	}
 	if possible&blocked == 0 {
@@ -43,7 +45,7 @@ func (p *play) bounds(w *control.World, wanted effects) (possible, certain effec
 	case control.Free:
 		possible &^= blocked
 	case control.FreeIfReplaced:
-		if admitted && placed && !slices.ContainsFunc(w.Actors[1:], func(a *control.Actor) bool { return !w.SureOfAdmission(a) || !runs(a) }) {
+		if admitted && placed && !slices.ContainsFunc(w.Actors[1:], func(a *control.Actor) bool { return !runs(a) || !w.SureOfAdmission(a, true) }) {
 			possible &^= blocked
 		}
 	case control.Refused:

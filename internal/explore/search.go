@@ -43,6 +43,8 @@ type search struct {
 	work, limit int
 	// cut is true once the walk has given up on some history.
 	cut bool
+	// vacated is zero, or holds the nodes on which an update outside the cast may give room back.
+	vacated cluster.NodeSet
 	// current is the target that is being played.
 	current target
 	findings
@@ -66,7 +68,7 @@ type findings struct {
 
 // pressure is the signs that pods outside the cast could change the outcome.
 type pressure struct {
-	// touchy: they could close some node that a pod may take. Crowded: they could close all, or room is short already.
+	// touchy: they could close some node that a pod may take. Crowded: they could close all, or open one, or room is short already.
 	touchy, crowded bool
 	// stuck: some pod found no node; short: for lack of room. Outranked are pods that it might preempt.
 	stuck, short bool
@@ -85,8 +87,9 @@ func (p *play) newSearch(w *control.World, g goal) *search {
 			outlook.Apart = append(outlook.Apart, t.nodes)
 		}
 	}
-	if !w.Scored {
-		outlook.Loads = p.possibleLoads()
+	// A flood takes long to sum up, and cannot help a pod that is sure to be stranded.
+	if stranded := g.can == pending && g.avoid == 0; !w.Scored && (!stranded || !p.flooded()) {
+		outlook.Loads, s.vacated = p.possibleLoads(), p.vacatedByOutsiders()
 	}
 	s.likeness = w.Classify(outlook)
 	return s
@@ -251,7 +254,8 @@ func (s *search) observe(p *control.Pod, feasible cluster.NodeSet) {
 	}
 	if !feasible.Empty() {
 		s.touchy = s.touchy || !feasible.Within(s.likeness.Robust)
-		s.crowded = s.crowded || !feasible.Meets(s.likeness.Robust)
+		s.crowded = s.crowded || !feasible.Meets(s.likeness.Robust) ||
+			s.vacated.Exists() && s.w.PassingRules(p.Pod).Drop(feasible).Meets(s.vacated)
 		return
 	}
 	s.stuck = true

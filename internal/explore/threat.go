@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -66,13 +67,16 @@ func (p *play) threatsAbove(priority int32) []*control.Workload {
 		if scenario == report.Deploy {
 			return threats.list
 		}
-		// Pods of one sort find room alike, unless each has volumes of its own.
 		for _, pods := range p.view.DisplaceableAbove(priority) {
-			if first := p.Catalog.Of(pods[0]); first != nil && len(pods[0].Claims) == 0 && !short(first) {
+			// Pods of one sort find room alike, unless they have rules or volumes of their own.
+			if first := p.Catalog.Of(pods[0]); first != nil && !pods[0].Ruled() && !short(first) {
 				continue
 			}
-			for _, pod := range pods {
-				if w := p.Catalog.Of(pod); w != nil && !threats.has[w] && (len(pod.Claims) == 0 || p.mayLackRoom(pod, scenario) && short(w)) {
+			for i, pod := range pods {
+				if i > 0 && pod.Controller == pods[i-1].Controller || pod.Ruled() && !p.mayLackRoom(pod, scenario) {
+					continue
+				}
+				if w := p.Catalog.Of(pod); w != nil && !threats.has[w] && (!pod.Ruled() || short(w)) {
 					threats.add(w)
 				}
 			}
@@ -81,23 +85,28 @@ func (p *play) threatsAbove(priority int32) []*control.Workload {
 	})
 }
 
-// mayLackRoom is a quick test for a pod with volumes. It is false if its own
-// zone has more nodes with room for it than any one node's pods could fill,
-// or if it is displaced only with the zone that its volume holds it to.
+// mayLackRoom is a quick test for a pod with rules or volumes. It is false if
+// the pod is displaced only with the zone that its volume holds it to, or if
+// every zone has more nodes with room for it than other pods could close.
 func (p *play) mayLackRoom(pod *cluster.Pod, scenario report.Scenario) bool {
 	zones := p.view.Topology(p.ZoneLabel)
 	if pod.Node() == cluster.NoNode || zones.Of[pod.Node()] == cluster.NoDomain || len(p.deploying) > mostCountedApart {
 		return true
 	}
-	zone := zones.Of[pod.Node()]
 	if scenario == report.ZoneLoss {
-		return !p.view.Confined(pod, p.view.NodesIn(zones, zone))
+		return !p.view.Confined(pod, p.view.NodesIn(zones, zones.Of[pod.Node()]))
 	}
-	rivals := int64(p.atOnce()) * p.view.MostDisplaced()
+	rivals := int64(p.atOnce())*p.view.MostDisplaced() + int64(len(p.view.PodsOf(pod.Controller)))
 	for _, w := range p.deploying {
 		rivals += int64(w.Peak(false))
 	}
-	return int64(p.view.CachedCount(pod.Sort().Int(int(zone)).Text(p.ZoneLabel), func() int {
-		return p.nodesFor(cluster.Batch{Sample: pod}).Clone().Keep(p.view.NodesIn(zones, zone)).Keep(p.view.NodesWithRoom(pod.Requests)).Len()
+	return !pod.RuledOnlyBy(zones) || int64(p.view.CachedCount(pod.Sort().Text(p.ZoneLabel), func() int {
+		fewest, eligible := math.MaxInt, p.nodesFor(cluster.Batch{Sample: pod})
+		for zone := range cluster.Domain(len(zones.Values)) {
+			if zones.Meets(eligible, zone) {
+				fewest = min(fewest, p.view.NodesIn(zones, zone).Keep(eligible).Keep(p.view.NodesWithRoom(pod.Requests)).Len())
+			}
+		}
+		return fewest
 	})) <= rivals+1
 }

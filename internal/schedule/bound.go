@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -17,6 +18,9 @@ type Doubt struct {
 	Lost int
 	// Again is true if the pod's claims may have got their volumes on an earlier node.
 	Again bool
+	// Returning, if it has plans, is the pod's own party. All its pods run at
+	// first, and only one is missing at a time, or those of one target.
+	Returning Party
 }
 
 // With more domains than this, a spread constraint is not argued domain by domain.
@@ -36,8 +40,9 @@ func (s *Scene) SureToRun(doubt Doubt) bool {
 	if !ok {
 		return false
 	}
+	spreads := slices.DeleteFunc(slices.Clone(t.spreads), func(c *spread) bool { return s.staysEven(doubt, c) })
 	for _, region := range regions {
-		if !s.sureIn(doubt, region, nil) && !slices.ContainsFunc(t.spreads, func(c *spread) bool { return s.sureIn(doubt, region, c) }) {
+		if !s.sureIn(doubt, region, spreads, nil) && !slices.ContainsFunc(spreads, func(c *spread) bool { return s.sureIn(doubt, region, spreads, c) }) {
 			return false
 		}
 	}
@@ -97,38 +102,62 @@ func rivalUses(rivals []Party, c *Claim) bool {
 	})
 }
 
+// staysEven reports whether a constraint never refuses a returning pod: volumes
+// hold each pod to its domain, the domains are within maxSkew of each other when
+// all are there, and the pods that are missing together are of one domain.
+func (s *Scene) staysEven(doubt Doubt, c *spread) bool {
+	own := doubt.Returning
+	if len(own.Plans) == 0 || len(c.standing) > 0 || c.domains < c.minDomains ||
+		slices.ContainsFunc(doubt.Rivals, func(rival Party) bool {
+			return rival.counted(c.counter) && rival.Plans[0].Template != own.Plans[0].Template
+		}) ||
+		slices.ContainsFunc([]cluster.NodeSet{s.status.Dead, s.status.Cordoned}, func(out cluster.NodeSet) bool { return out.Exists() && c.topology.DomainsIn(out) > 1 }) {
+		return false
+	}
+	for pod := range s.Lifted {
+		if pod.Node() != cluster.NoNode && c.selector.Matches(pod.Labels) && !c.within.Has(pod.Node()) {
+			return false
+		}
+	}
+	pods, seen := map[cluster.Domain]int32{}, map[*Claim]bool{}
+	for _, plan := range own.Plans {
+		i := slices.IndexFunc(plan.Claims, func(claim *Claim) bool {
+			return !claim.Shared && !claim.Ephemeral && claim.Volume != nil && claim.Volume.reach.Exists()
+		})
+		if i < 0 || !slices.Contains(plan.Template.countedBy, c.counter) || !plan.Template.allowed.Among(plan.Claims[i].Volume.reach).Within(c.within) {
+			return false
+		}
+		home := plan.Claims[i]
+		if seen[home] {
+			continue
+		}
+		if seen[home] = true; c.topology.DomainsIn(home.Volume.reach) != 1 {
+			return false
+		}
+		pods[c.topology.Of[home.Volume.reach.FirstIn(c.topology.Labelled)]]++
+	}
+	counts := slices.Collect(maps.Values(pods))
+	if len(pods) < c.domains {
+		counts = append(counts, 0)
+	}
+	return len(seen) == own.Peak && slices.Max(counts)-slices.Min(counts) <= c.maxSkew
+}
+
 // sureIn argues that some of the nodes must be open. Each rival closes the
 // domain that it is in under any rule that counts it. The pivot, if there is
 // one, is argued otherwise: its emptiest domain is always open, so it is enough
 // that every domain has a node which the other rules leave.
-func (s *Scene) sureIn(doubt Doubt, region cluster.NodeSet, pivot *spread) bool {
+func (s *Scene) sureIn(doubt Doubt, region cluster.NodeSet, spreads []*spread, pivot *spread) bool {
 	t := doubt.Plan.Template
 	nodes := region.Clone()
 	closing := slices.Clone(t.repelledBy)
 	for _, c := range t.spreads {
-		if nodes.Keep(c.topology.Labelled); c != pivot {
+		if nodes.Keep(c.topology.Labelled); c != pivot && slices.Contains(spreads, c) {
 			c.dropAbove(nodes, 0)
 			closing = append(closing, c.counter)
 		}
 	}
-	enough := 1 + doubt.Lost
-	var crowding []Party
-	for _, party := range doubt.Rivals {
-		closesNode, closed := false, 0
-		for _, c := range closing {
-			if party.counted(c) && c.topology.PerNode() {
-				closesNode = true
-			} else if party.counted(c) {
-				closed += c.topology.Largest
-			}
-		}
-		if closesNode || party.clashes(t) {
-			closed = max(closed, 1)
-		} else {
-			crowding = append(crowding, party)
-		}
-		enough += closed * party.Peak
-	}
+	enough, crowding := doubt.closedBy(closing)
 	want := s.demand(doubt.Plan)
 	if pivot == nil {
 		return s.keeps(nodes, want, crowding, doubt.Load, enough)
@@ -143,6 +172,29 @@ func (s *Scene) sureIn(doubt Doubt, region cluster.NodeSet, pivot *spread) bool 
 		}
 	}
 	return true
+}
+
+// closedBy returns how many nodes with room it takes for one to be open, where
+// these counters close the domains that rivals are in, and the rivals that only take room.
+func (doubt Doubt) closedBy(closing []*counter) (enough int, crowding []Party) {
+	enough = 1 + doubt.Lost
+	for _, party := range doubt.Rivals {
+		closesNode, closed := false, 0
+		for _, c := range closing {
+			if party.counted(c) && c.topology.PerNode() {
+				closesNode = true
+			} else if party.counted(c) {
+				closed += c.topology.Largest
+			}
+		}
+		if closesNode || party.clashes(doubt.Plan.Template) {
+			closed = max(closed, 1)
+		} else {
+			crowding = append(crowding, party)
+		}
+		enough += closed * party.Peak
+	}
+	return enough, crowding
 }
 
 func (party Party) counted(c *counter) bool {
@@ -178,10 +230,59 @@ func (s *Scene) SureToRunOn(doubt Doubt) cluster.NodeSet {
 }
 
 // SureOfRoom reports whether lack of room, the one reason to preempt an
-// unrelated pod, is ruled out on the nodes that the plan can reach.
+// unrelated pod, is ruled out in every domain to which a rule may send the plan's pod.
 func (s *Scene) SureOfRoom(doubt Doubt) bool {
-	nodes := s.reachable(&Pod{Plan: doubt.Plan})
-	return nodes.Empty() || s.keeps(nodes, s.demand(doubt.Plan), doubt.Rivals, doubt.Load, 1+doubt.Lost)
+	t := doubt.Plan.Template
+	if !t.Preempts() {
+		return true
+	}
+	nodes := t.allowed.Clone().Drop(t.portsTaken)
+	s.dropRepelled(t, nodes)
+	regions, ok := s.regions(doubt, nodes)
+	if !ok || t.Attracted() {
+		return false
+	}
+	counters := slices.Clone(t.repelledBy)
+	for _, c := range t.spreads {
+		counters = append(counters, c.counter)
+	}
+	var closing []*counter
+	for _, c := range counters {
+		switch {
+		case c.topology.PerNode():
+			closing = append(closing, c)
+		case len(regions)*len(c.topology.Values) > mostDomainsArgued:
+			return false
+		default:
+			regions = s.splitBy(c.topology, regions)
+		}
+	}
+	enough, crowding := doubt.closedBy(closing)
+	return !slices.ContainsFunc(regions, func(region cluster.NodeSet) bool {
+		if region.Empty() {
+			return false
+		}
+		for _, c := range closing {
+			c.dropAbove(region, 0)
+		}
+		return !s.keeps(region, s.demand(doubt.Plan), crowding, doubt.Load, enough)
+	})
+}
+
+// splitBy returns new sets of the nodes that each region has in each domain.
+func (s *Scene) splitBy(topology *cluster.Topology, regions []cluster.NodeSet) []cluster.NodeSet {
+	var parts []cluster.NodeSet
+	for _, region := range regions {
+		for domain := range cluster.Domain(len(topology.Values)) {
+			if topology.Meets(region, domain) {
+				parts = append(parts, s.View.NodesIn(topology, domain).Keep(region))
+			}
+		}
+		if rest := region.Clone().Drop(topology.Labelled); !rest.Empty() {
+			parts = append(parts, rest)
+		}
+	}
+	return parts
 }
 
 // Separated reports whether the scheduler never puts two of the party's pods in one domain of a topology.

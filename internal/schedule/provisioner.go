@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	csitranslation "k8s.io/csi-translation-lib"
+	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/attach"
 	"github.com/berth/berth/internal/cluster"
@@ -101,7 +102,40 @@ func (s *Scene) compileProvisioner(p *provisioner, class *storagev1.StorageClass
 		return
 	}
 	s.findPlaces(p, model, keys)
-	s.findChosen(p, model, terms)
+	if zones := s.namedZones(class, object); len(zones) > 0 {
+		for _, zone := range zones {
+			place := model
+			place.Topology, place.reach = provision.Topology{corev1.LabelTopologyZone: zone}, s.View.NodesWithLabel(corev1.LabelTopologyZone, zone, nil)
+			p.chosen = append(p.chosen, s.addVolume(&place))
+		}
+	} else {
+		s.findChosen(p, model, terms)
+	}
+}
+
+// namedZones reads the parameters zone and zones of an in-tree class. The
+// scheduler does not, so they bind only a choice that the provisioner makes itself.
+func (s *Scene) namedZones(class *storagev1.StorageClass, object *manifest.Object) []string {
+	translator := csitranslation.New()
+	if !translator.IsMigratableIntreePluginByName(class.Provisioner) || len(class.AllowedTopologies) > 0 {
+		return nil
+	}
+	translated, err := translator.TranslateInTreeStorageClassToCSI(klog.Logger{}, class.Provisioner, class)
+	if err != nil {
+		return nil
+	}
+	var zones []string
+	for _, term := range translated.AllowedTopologies {
+		for _, expression := range term.MatchLabelExpressions {
+			zones = append(zones, expression.Values...)
+		}
+	}
+	if len(zones) == 0 || !s.Facts.Holds(fact.Fact{
+		Object: object, Field: "parameters", Storage: true, Says: func() string { return "a new volume is made in " + fact.List(zones) },
+	}) {
+		return nil
+	}
+	return zones
 }
 
 // allowedTopologies returns the terms that are in force.
