@@ -23,6 +23,9 @@ import (
 // The engine keeps its own incremental form of three rules that the public
 // libraries also hold. These tests ask both the same question.
 
+// ebs is a driver that in-tree disks and classes count under.
+const ebs = "ebs.csi.aws.com"
+
 func valuesOf[T any](objects []*manifest.Object) []*T {
 	var values []*T
 	for _, o := range objects {
@@ -54,16 +57,16 @@ func placesExactly(t *testing.T, model *engine.Model, a app, replicas int) bool 
 }
 
 // randomAttachments makes nodes whose slots are taken in every way that a slot can be.
-func randomAttachments(random *rand.Rand, driverName string) []string {
+func randomAttachments(random *rand.Rand) []string {
 	names := []string{"a1", "a2", "b1"}[:1+random.IntN(3)]
-	cluster := append(nodes(8, names...), strings.Replace(zonalClass, driver, driverName, 1))
+	cluster := append(nodes(8, names...), strings.Replace(zonalClass, driver, ebs, 1))
 	for _, name := range names {
-		cluster = append(cluster, strings.Replace(csiNode(name, 1+random.IntN(4)), driver, driverName, 1))
+		cluster = append(cluster, strings.Replace(csiNode(name, 1+random.IntN(4)), driver, ebs, 1))
 	}
 	const claims = 5
 	for i := range claims {
 		name, handle := fmt.Sprint("c", i), fmt.Sprint("vol-", random.IntN(claims))
-		source := oneOf(random, "csi: {driver: "+driverName+", volumeHandle: "+handle+"}", "csi: {driver: "+driverName+", volumeHandle: "+handle+"}",
+		source := oneOf(random, "csi: {driver: "+ebs+", volumeHandle: "+handle+"}", "csi: {driver: "+ebs+", volumeHandle: "+handle+"}",
 			"csi: {driver: other.example.com, volumeHandle: "+handle+"}", "awsElasticBlockStore: {volumeID: "+handle+"}", "nfs: {server: files, path: /}")
 		switch random.IntN(6) {
 		case 0: // the claim is missing
@@ -74,7 +77,7 @@ func randomAttachments(random *rand.Rand, driverName string) []string {
 		}
 		if random.IntN(4) == 0 {
 			cluster = append(cluster, object("storage.k8s.io/v1", "VolumeAttachment", "name: "+name,
-				fmt.Sprintf("spec: {attacher: %s, nodeName: %s, source: {persistentVolumeName: pv-%s}}", driverName, oneOf(random, names...), name)))
+				fmt.Sprintf("spec: {attacher: %s, nodeName: %s, source: {persistentVolumeName: pv-%s}}", ebs, oneOf(random, names...), name)))
 		}
 	}
 	for i := range random.IntN(6) {
@@ -89,11 +92,10 @@ func randomAttachments(random *rand.Rand, driverName string) []string {
 
 func TestTheEngineFillsTheSlotsThatAttachCallsFree(t *testing.T) {
 	t.Parallel()
-	const ebs = "ebs.csi.aws.com" // so that in-tree disks count too
 	oneDiskEach := app{kind: "StatefulSet", name: "db", spec: claimTemplate}
 	for _, seed := range seeds(t, 100) {
 		random := rand.New(rand.NewPCG(seed, 3))
-		documents := randomAttachments(random, ebs)
+		documents := randomAttachments(random)
 		cluster := parse(t, manifest.Cluster, documents...)
 		model, deleted := load(cluster), "nothing"
 		for range 2 { // as loaded, and after an edit
@@ -165,15 +167,19 @@ func TestTheEngineMakesVolumesWhereProvisionDoes(t *testing.T) {
 	for _, seed := range seeds(t, 100) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		mode := oneOf(random, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
-		documents := []string{strings.Replace(zonalClass, "WaitForFirstConsumer", string(mode), 1) + "\n" + randomAllowedTopologies(random)}
+		provisioner, zoneRule := ebs, randomAllowedTopologies(random)
+		if mode == storagev1.VolumeBindingImmediate && random.IntN(2) == 0 {
+			provisioner, zoneRule = "kubernetes.io/aws-ebs", "parameters: "+oneOf(random, "{zone: a}", "{Zone: b}", "{zones: 'a,b'}", "{zones: 'c,d'}")
+		}
+		documents := []string{strings.NewReplacer("WaitForFirstConsumer", string(mode), driver, provisioner).Replace(zonalClass) + "\n" + zoneRule}
 		zones := []string{"a", "b", "c"}[:1+random.IntN(3)]
 		for _, zone := range zones {
-			documents = append(documents, node(zone+"1", 8), csiNode(zone+"1", 8))
+			documents = append(documents, node(zone+"1", 8), strings.Replace(csiNode(zone+"1", 8), driver, ebs, 1))
 		}
 		cluster := parse(t, manifest.Cluster, documents...)
-		model := load(cluster)
+		model, class := load(cluster), valuesOf[storagev1.StorageClass](cluster)[0]
 		for _, n := range valuesOf[corev1.Node](cluster) {
-			request := provision.ZoneRequest{AllowedTopologies: valuesOf[storagev1.StorageClass](cluster)[0].AllowedTopologies, ZonesWithNodes: zones}
+			request := provision.ZoneRequest{AllowedTopologies: class.AllowedTopologies, Parameters: class.Parameters, ZonesWithNodes: zones}
 			if mode == storagev1.VolumeBindingWaitForFirstConsumer {
 				request.SelectedNode = n
 			}
