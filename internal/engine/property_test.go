@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -30,7 +31,7 @@ func TestTheSearchEqualsBruteForce(t *testing.T) {
 		if slices.ContainsFunc(brute.Results, func(r report.Result) bool { return len(r.Findings) > 0 }) {
 			troubled++
 		}
-		if diff := cmp.Diff(verdicts(brute), verdicts(reduced)); diff != "" {
+		if diff := cmp.Diff(graded(brute), graded(reduced)); diff != "" {
 			t.Errorf("seed %d (-brute force +search):\n%s\n%s", seed, diff, s.text())
 		}
 	}
@@ -38,6 +39,17 @@ func TestTheSearchEqualsBruteForce(t *testing.T) {
 	if len(all) >= 100 && (compared < len(all)/2 || troubled < compared/5 || troubled > compared*4/5) {
 		t.Error("the situations no longer test both verdicts")
 	}
+}
+
+// graded adds to the verdicts whether each finding is likely, and its severity.
+func graded(r *report.Report) map[string]string {
+	found := verdicts(r)
+	for _, result := range r.Results {
+		for _, f := range result.Findings {
+			found[result.Workload+" "+string(result.Scenario)+" "+string(f.Effect)] = fmt.Sprint(f.Severity, ", likely: ", f.Likely)
+		}
+	}
+	return found
 }
 
 // A large cluster's lost zone is answered by counting and by filling nodes. Here tiny ones are.

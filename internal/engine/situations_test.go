@@ -122,6 +122,12 @@ func TestFromWhereTheClusterIsNow(t *testing.T) {
 			cluster: list(node("a1", 4), node("b1", 2), single.String(), single.podOn(0, "a1", sidecar)),
 			want:    list("web drain: warning pending always"), says: list("Pod/default/web-abc-0 spec.containers[1].resources.requests.cpu"),
 		},
+		{
+			name: "a lost zone is a note where scoring keeps a quorum out of it", scenario: "zone-loss",
+			cluster: join(nodes(4, "a1", "a2", "b1", "b2", "c1", "c2"), storage, list(csiNode("a2", 8), csiNode("b2", 8), csiNode("c1", 8), csiNode("c2", 8))),
+			apply:   list(db.with(func(a *app) { a.replicas, a.pod = 3, apartFrom("db", hostKey) }).String(), budget("db", "maxUnavailable: 1")),
+			want:    list("db zone-loss: note pending always"),
+		},
 		{name: "and without one it fits", scenario: "drain", cluster: list(node("a1", 4), node("b1", 2), single.String(), single.podOn(0, "a1"))},
 		{
 			name: "a new StatefulSet preempts a running workload in the zone that its spread needs", scenario: "deploy",

@@ -19,6 +19,9 @@ type result struct {
 
 func (r *result) always(bit effects) bool { return r.seen&bit != 0 && r.avoided&bit == 0 }
 
+// alwaysStarves needs every history to have been seen, since no search has that as its goal.
+func (r *result) alwaysStarves() bool { return r.always(starved) && !r.shortcut && !r.cut }
+
 // doomed reports whether a pod is always left pending, whatever others do with
 // the room: they can only take more, unless their own update, or a preemption, gives some back.
 func (r *result) doomed() bool {
@@ -91,7 +94,7 @@ func (p *play) answer(r *result) Answer {
 		}
 		outcome := Outcome{Effect: effect.name, When: report.Sometimes, Witness: r.witnesses[effect.bit], Fixed: p.fixed()}
 		if r.always(effect.bit) {
-			outcome.When, outcome.Likely, outcome.Starves = report.Always, true, r.always(starved)
+			outcome.When, outcome.Likely, outcome.Starves = report.Always, true, r.alwaysStarves()
 		}
 		if scored != nil {
 			scored.strengthen(&outcome, effect.bit)

@@ -13,7 +13,7 @@ import (
 func (p *play) underScoring(r *result) *result {
 	doubtful := r.seen & r.avoided & r.can &^ incomplete
 	graded := p.displaces() && p.Scenario != report.Upgrade && r.seen&r.can&(pending|rejected) != 0
-	if graded && !r.always(starved) && (r.seen&starved != 0 || r.shortcut || r.cut) {
+	if graded && !r.alwaysStarves() && (r.seen&starved != 0 || r.shortcut || r.cut) {
 		doubtful |= starved
 	}
 	// What always happens is best shown by the history that the scheduler would take.
