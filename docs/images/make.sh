@@ -17,7 +17,7 @@ shoot() { # PAGE PICTURE WIDTH,HEIGHT
 cd examples
 "$work/berth" check zone-pin.yaml rwo-rollout.yaml blocked-drain.yaml surge-rollout.yaml fine.yaml \
   --fail-on never -o html >"$work/report.html"
-shoot report.html report.png 1320,740
+shoot report.html report.png 1320,728
 
 # script gives berth a terminal, so that it prints colours.
 command="berth check zone-pin.yaml"
