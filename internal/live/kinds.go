@@ -53,8 +53,8 @@ func Kinds() []Kind {
 	}
 }
 
-// customKinds are read where the cluster serves them, in the version that it prefers.
-func customKinds() []Kind {
+// CustomKinds are read where the cluster serves them, in the version that it prefers.
+func CustomKinds() []Kind {
 	kind := func(group, name, resource string) Kind {
 		return Kind{schema.GroupVersionKind{Group: group, Kind: name}, resource}
 	}

@@ -79,7 +79,7 @@ func (r *reading) readAll(ctx context.Context) error {
 		read(k.Kind, "its "+k.Resource, func() ([]*manifest.Set, error) { return r.list(ctx, k) })
 	}
 	groups := sync.OnceValues(func() (map[string][]string, error) { return r.groups(ctx) })
-	for _, k := range customKinds() {
+	for _, k := range CustomKinds() {
 		read(k.Kind, "its "+k.Resource, func() ([]*manifest.Set, error) {
 			versions, err := groups()
 			if err != nil {
