@@ -54,6 +54,17 @@ func (w *World) Steps() []report.Step {
 	return steps
 }
 
+// Binds counts the actor's pods that the history has bound.
+func (w *World) Binds(a *Actor) int {
+	binds := 0
+	for _, e := range w.log[:w.logged] {
+		if e.action == report.Bind && e.pod.Actor == a {
+			binds++
+		}
+	}
+	return binds
+}
+
 // Placement shows the focus's pods, with their zones by this label.
 func (w *World) Placement(zoneLabel string) []report.Placement {
 	var placements []report.Placement

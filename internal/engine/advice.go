@@ -59,11 +59,10 @@ func (r *run) atMaximum(ctx context.Context, w *control.Workload) (string, []rep
 		_, most, _ := w.Scale()
 		scaled := catalog.Workload(w.Ref).ScaledTo(most)
 		answer := explorer.Ask(ctx, explore.Question{Workload: scaled, Scenario: report.Deploy})
-		if outcome = nil; ctx.Err() == nil && len(answer.Outcomes) > 0 && answer.Outcomes[0].Likely {
-			outcome = &answer.Outcomes[0]
-		} else {
+		if ctx.Err() != nil || len(answer.Outcomes) == 0 || !answer.Outcomes[0].Likely {
 			return "", nil
 		}
+		outcome = &answer.Outcomes[0]
 		subject = explain.Subject{Catalog: catalog, Workload: scaled, Scenario: report.Deploy, ZoneLabel: r.ZoneLabel}
 	}
 	most := subject.Workload.Latest().Replicas

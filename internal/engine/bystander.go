@@ -18,30 +18,42 @@ func (r *run) bystanders(ctx context.Context, own []verdict) []verdict {
 	if r.Apply == nil || len(r.Only) > 0 || r.model.cluster.PodCount() == 0 {
 		return nil
 	}
-	after := r.judgeAll(ctx, r.exposed(own))
-	after = slices.DeleteFunc(after, func(v verdict) bool {
-		return !v.unfinished && !slices.ContainsFunc(v.results, func(result report.Result) bool { return len(result.Findings) > 0 })
-	})
+	// Most findings are not new, so causes are left until it is known which are.
+	brief := *r
+	brief.VerdictsOnly = true
+	after := slices.DeleteFunc(brief.judgeAll(ctx, r.exposed(own)), verdict.fine)
 	if len(after) == 0 {
 		return nil
 	}
-	request := r.Request
-	request.Apply, request.From, request.Progress, request.VerdictsOnly = nil, nil, nil, true
+	request := brief.Request
+	request.Apply, request.From, request.Progress = nil, nil, nil
 	for _, v := range after {
 		request.Only = append(request.Only, v.ref)
 	}
 	// The request passed these same checks already.
 	without, _ := r.model.newRun(request)
-	for i, before := range without.judgeAll(ctx, request.Only) {
-		v := &after[i]
-		v.advice, v.unfinished = nil, v.unfinished || before.unfinished
-		for j := range v.results {
-			result := &v.results[j]
-			result.Findings = slices.DeleteFunc(result.Findings, func(f report.Finding) bool { return before.unfinished || known(before, result.Scenario, f) })
+	before := without.judgeAll(ctx, request.Only)
+	inParallel(len(after), func(i int) {
+		if after[i].dropKnown(before[i]); len(after[i].results) > 0 && !r.VerdictsOnly {
+			after[i] = r.judge(ctx, after[i].ref)
+			after[i].dropKnown(before[i])
 		}
-		v.results = slices.DeleteFunc(v.results, func(result report.Result) bool { return len(result.Findings) == 0 })
-	}
+	})
 	return after
+}
+
+func (v verdict) fine() bool {
+	return !v.unfinished && !slices.ContainsFunc(v.results, func(result report.Result) bool { return len(result.Findings) > 0 })
+}
+
+// dropKnown leaves the results with a finding that is new.
+func (v *verdict) dropKnown(before verdict) {
+	v.advice, v.unfinished = nil, v.unfinished || before.unfinished
+	for i := range v.results {
+		result := &v.results[i]
+		result.Findings = slices.DeleteFunc(result.Findings, func(f report.Finding) bool { return before.unfinished || known(before, result.Scenario, f) })
+	}
+	v.results = slices.DeleteFunc(v.results, func(result report.Result) bool { return len(result.Findings) == 0 })
 }
 
 // known reports whether a workload had a finding at least this bad without the
@@ -56,25 +68,49 @@ func known(before verdict, scenario report.Scenario, f report.Finding) bool {
 	})
 }
 
-// exposed lists the cluster's workloads that the manifests could harm. In a
-// large cluster these are the ones that a rule, a claim, a budget, a quota or
-// a lack of room ties to them, and all those under a policy that they change.
+// exposed lists the cluster's workloads that the manifests could harm.
 func (r *run) exposed(own []verdict) []manifest.Ref {
-	catalog := r.now.Catalog
 	var refs []manifest.Ref
 	if r.model.cluster.PodCount() <= smallClusterPods {
-		refs = catalog.Existing()
+		refs = r.now.Catalog.Existing()
 	} else {
-		for _, v := range own {
-			refs = append(refs, v.cast...)
-		}
-		for _, w := range r.now.Dependents(r.Apply) {
-			refs = append(refs, w.Ref)
-		}
+		refs = r.near(own)
+	}
+	return slices.DeleteFunc(refs, func(ref manifest.Ref) bool {
+		w := r.now.Catalog.Workload(ref)
+		return w == nil || w.Latest().Stage != control.Live || w.Dormant
+	})
+}
+
+// near lists the other workloads that a rule, a claim, a budget, a quota or a lack
+// of room ties to the manifests, and all those under a policy that they change.
+func (r *run) near(own []verdict) []manifest.Ref {
+	var refs []manifest.Ref
+	for _, v := range own {
+		refs = append(refs, v.cast...)
+	}
+	for _, w := range r.now.Dependents(r.Apply) {
+		refs = append(refs, w.Ref)
 	}
 	slices.SortFunc(refs, cluster.CompareRefs)
 	return slices.DeleteFunc(slices.Compact(refs), func(ref manifest.Ref) bool {
-		w := catalog.Workload(ref)
-		return w == nil || w.Latest().Stage != control.Live || w.Dormant
+		return slices.Contains(r.subjects, ref) || r.now.Catalog.Workload(ref) == nil
 	})
+}
+
+// Consequences says how the manifests' workloads would fare, and those near them.
+// Unlike Check it never plays a whole cluster, and keeps the findings that are not new.
+func (m *Model) Consequences(ctx context.Context, request Request) (*report.Report, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	r, err := m.newRun(request)
+	if err != nil {
+		return nil, err
+	}
+	own := r.judgeAll(ctx, r.subjects)
+	out := report.New()
+	for _, v := range append(own, r.judgeAll(ctx, r.near(own))...) {
+		out.Results = append(out.Results, v.results...)
+	}
+	return out, nil
 }

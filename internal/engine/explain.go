@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/control"
 	"github.com/berth/berth/internal/explain"
 	"github.com/berth/berth/internal/manifest"
@@ -37,34 +36,6 @@ func (m *Model) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, 
 	}
 	for i := range out.Explanations {
 		out.Explanations[i].Cluster = m.cluster.Name
-	}
-	return out, nil
-}
-
-// Consequences says how the manifests' workloads would fare, and the cluster's workloads that are played
-// with them or depend on them. Unlike Check it never plays a whole cluster, and keeps the findings that are not new.
-func (m *Model) Consequences(ctx context.Context, request Request) (*report.Report, error) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	r, err := m.newRun(request)
-	if err != nil {
-		return nil, err
-	}
-	own := r.judgeAll(ctx, r.subjects)
-	var near []manifest.Ref
-	for _, w := range r.now.Dependents(r.Apply) {
-		near = append(near, w.Ref)
-	}
-	for _, v := range own {
-		near = append(near, v.cast...)
-	}
-	slices.SortFunc(near, cluster.CompareRefs)
-	near = slices.DeleteFunc(slices.Compact(near), func(ref manifest.Ref) bool {
-		return slices.Contains(r.subjects, ref) || r.now.Catalog.Workload(ref) == nil
-	})
-	out := report.New()
-	for _, v := range append(own, r.judgeAll(ctx, near)...) {
-		out.Results = append(out.Results, v.results...)
 	}
 	return out, nil
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/control"
-	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/report"
 )
 
@@ -124,37 +123,4 @@ func (p *play) targetNames(first string, nodes cluster.NodeSet) []string {
 		return names
 	}
 	return append([]string{first}, slices.DeleteFunc(names, func(name string) bool { return name == first })...)
-}
-
-// A retry with fewer facts gets this share of the budget.
-const retryShare = 4
-
-func (p *play) offerRetry(outcome *Outcome, bit effects) {
-	again := *p
-	if outcome.Fixed && outcome.Target != "" && p.Scenario != report.Upgrade {
-		question := p.Question
-		question.Targets = []string{outcome.Target}
-		again = *p.on(p.targetsOf(question)[0])
-	}
-	again.budget, again.everyone = p.budget/retryShare, true
-	always := outcome.When == report.Always
-	outcome.Facts = func() []fact.Fact {
-		recorder := fact.Recorder()
-		again.world(recorder, false)
-		return recorder.Seen()
-	}
-	outcome.Recurs = func(facts *fact.Set) bool {
-		w := again.world(facts, false)
-		possible, certain := again.possible(w, bit)
-		if possible == 0 {
-			return false
-		}
-		g := goal{can: bit}
-		if always {
-			g.avoid, g.refute = bit&^certain, true
-		}
-		s := again.newSearch(w, g)
-		s.run()
-		return s.seen&bit != 0 && s.avoided&g.avoid == 0
-	}
 }

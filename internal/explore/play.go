@@ -18,6 +18,8 @@ type play struct {
 	ctx context.Context
 	// cast begins with the workload that is judged.
 	cast []*control.Workload
+	// core is the cast before it was widened, and nil until then.
+	core []*control.Workload
 	// everyone is true if no pod outside the cast looks for a node.
 	everyone bool
 	// targets is empty where any one node may be the target.

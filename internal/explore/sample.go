@@ -7,10 +7,14 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/control"
+	"github.com/berth/berth/report"
 )
 
 // mostSamples is how many single histories are followed where the search ran out of budget.
 const mostSamples = 32
+
+// A search that is only to take its first samples gets this share of the budget.
+const samplingShare = 256
 
 // The first samples may take this many times the budget, so that even a very
 // large workload gets one history of each kind.
@@ -68,6 +72,40 @@ func (s *search) sample() {
 		})
 	}
 	s.cut = true
+}
+
+// follow takes one history, which binds pods in the order and to the nodes of these steps as far as it can.
+func (s *search) follow(steps []report.Step) {
+	binds := map[string][]int{}
+	for i, step := range steps {
+		if step.Action == report.Bind {
+			binds[step.Workload] = append(binds[step.Workload], i)
+		}
+	}
+	next := func(p *control.Pod) int {
+		left := binds[p.Actor.String()]
+		left = left[min(s.w.Binds(p.Actor), len(left)):]
+		if i := slices.IndexFunc(left, func(i int) bool { return steps[i].Pod == p.Name }); i >= 0 {
+			return left[i]
+		}
+		if len(left) > 0 && p.Actor.Manager != control.StatefulSet {
+			return left[len(left)-1]
+		}
+		return len(steps)
+	}
+	s.random, s.limit = rand.New(rand.NewPCG(0, 0)), s.work+DefaultBudget
+	s.pass(control.Policy{
+		Prompt: true,
+		Pick: func(pending []*control.Pod) {
+			slices.SortStableFunc(pending, func(a, b *control.Pod) int { return next(a) - next(b) })
+		},
+		Nodes: func(p *control.Pod, feasible cluster.NodeSet) []cluster.NodeID {
+			if i := next(p); i < len(steps) && feasible.Has(s.view.NodeNamed(steps[i].Node)) {
+				return []cluster.NodeID{s.view.NodeNamed(steps[i].Node)}
+			}
+			return feasible.AppendTo(nil)[:min(feasible.Len(), 1)]
+		},
+	})
 }
 
 // order shuffles the pending pods. With focusLast, all others get their pick first.

@@ -8,7 +8,7 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// A cast that has grown to take in bystanders gets this share of the budget: it
+// A cast that has grown to take in bystanders gets at most this share of the budget: it
 // is either searched quickly or not at all.
 const widenedShare = 8
 
@@ -88,10 +88,13 @@ func (p *play) widen(r *result) (wider *play, vital, fits bool) {
 		return nil, false, true
 	}
 	widened := *p
-	widened.everyone, widened.budget = everyone, p.Budget/widenedShare
+	if widened.everyone = everyone; p.core == nil {
+		widened.core = p.cast
+	}
 	if !widened.recast(slices.Concat(p.cast, more)) {
 		return nil, vital, false
 	}
+	widened.budget = min(p.budget, p.Budget/max(widenedShare, 2*len(widened.cast)))
 	return &widened, vital, true
 }
 
@@ -118,7 +121,12 @@ func (p *play) targetByTarget() Answer {
 	}
 	answer := Answer{Exhaustive: true}
 	for _, t := range targets {
-		answer.add(p.settle(p.newPlay(p.ctx, p.Question, []target{t})))
+		one := p.newPlay(p.ctx, p.Question, []target{t})
+		if !answer.Exhaustive {
+			// No later target can make it exhaustive again, so samples will do.
+			one.budget = p.Budget / samplingShare
+		}
+		answer.add(p.settle(one))
 	}
 	return answer
 }

@@ -54,11 +54,15 @@ func Recorder() *Set {
 
 // Only returns a Set in which every fact but these is relaxed.
 func Only(facts []Fact) *Set {
-	keys := make(map[Key]bool, len(facts))
+	return (&Set{keys: make(map[Key]bool, len(facts))}).With(facts)
+}
+
+// With puts more facts in force, and returns s.
+func (s *Set) With(facts []Fact) *Set {
 	for _, f := range facts {
-		keys[f.Key()] = true
+		s.keys[f.Key()] = true
 	}
-	return &Set{keys: keys}
+	return s
 }
 
 // Holds reports whether the fact is in force.

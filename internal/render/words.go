@@ -115,17 +115,15 @@ var listItem = regexp.MustCompile(`^\w+\[\d+\]$`)
 
 // quote gives the user's own line, or the end of the field's path where there is none.
 func quote(c report.Cause) string {
-	if key, onlyOpens := strings.CutSuffix(strings.TrimPrefix(c.Text, "- "), ":"); onlyOpens {
-		keys := strings.Split(c.Field, ".")
-		switch last := keys[len(keys)-1]; {
-		case listItem.MatchString(last):
-			return last // the item's first line, such as "metadata:", would say nothing
-		case last != key && !strings.HasSuffix(last, "]") && slices.Contains(keys, key):
-			return "(no " + last + ")" // the line is that of a parent
-		}
-	}
-	if c.Text != "" {
-		return strings.TrimPrefix(c.Text, "- ")
+	line, keys := strings.TrimPrefix(c.Text, "- "), strings.Split(c.Field, ".")
+	key, onlyOpens := strings.CutSuffix(line, ":")
+	switch last := keys[len(keys)-1]; {
+	case listItem.MatchString(last) && (onlyOpens || strings.HasPrefix(line, "apiVersion:") || strings.HasPrefix(line, "kind:")):
+		return last // the item's first line, such as "metadata:", would say nothing
+	case onlyOpens && last != key && !strings.HasSuffix(last, "]") && slices.Contains(keys, key):
+		return "(no " + last + ")" // the line is that of a parent
+	case line != "":
+		return line
 	}
 	if field, ok := strings.CutPrefix(c.Field, "spec.template.spec."); ok {
 		return field

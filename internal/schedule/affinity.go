@@ -76,7 +76,7 @@ func (s *Scene) carrying(term *cluster.Term, selected *Template) *counter {
 				return slices.ContainsFunc(t.Terms, func(own cluster.Term) bool { return own.Digest() == digest })
 			},
 			words: func() string {
-				return fmt.Sprintf("a pod in this %s has anti-affinity to pods with %s", fact.Domain(term.TopologyKey), term.Selector)
+				return fmt.Sprintf("another pod of this %s has anti-affinity to pods with %s", fact.Domain(term.TopologyKey), term.Selector)
 			},
 		}
 		for _, held := range s.View.TermsSelecting(selected.Namespace, selected.Labels) {

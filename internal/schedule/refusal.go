@@ -72,6 +72,8 @@ func (s *Scene) roomRefusals(p *Pod, n cluster.NodeID) []Refusal {
 			switch has := s.View.Nodes[n].Allocatable.Of(need.resource); {
 			case need.resource == corev1.ResourcePods:
 				refusal.Rule, refusal.Numbers, refusal.Remedy = "is at its pod limit", fmt.Sprintf("%d of %d taken", has, has), "move one pod off it"
+			case has == 0:
+				refusal.Remedy = fmt.Sprintf("add a node that has %s, or do not ask for it", need.resource)
 			case has < need.amount:
 				refusal.Remedy = fmt.Sprintf("ask for no more than %s %s, or add a node that has %s", amount(free), need.resource, amount(need.amount))
 			}
@@ -125,7 +127,7 @@ func (s *Scene) neighbourRefusals(t *Template, n cluster.NodeID) []Refusal {
 	}
 	for _, c := range t.attractedBy {
 		if !c.topology.Labelled.Has(n) || !t.first() && c.at(n) == 0 {
-			refusals = append(refusals, plainly(c.words(), "run a matching pod in its "+fact.Domain(c.topology.Key)))
+			refusals = append(refusals, plainly(c.words(), "give a matching pod the same "+fact.Domain(c.topology.Key)))
 		}
 	}
 	// A set that repels itself fails both ways round; one is enough to tell.

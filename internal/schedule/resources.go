@@ -75,6 +75,9 @@ func (s *Scene) holdsAllocatable(name corev1.ResourceName, t *Template) bool {
 			if least < most {
 				words = fmt.Sprintf("the nodes have from %s to %s %s", cluster.Amount{Name: name, Value: least}, cluster.Amount{Name: name, Value: most}, name)
 			}
+			if least == most && name == corev1.ResourcePods {
+				words = "each node takes " + fact.Count(int(most), "pod")
+			}
 			if mostFree < most {
 				words += fmt.Sprintf(", and none has more than %s free now", cluster.Amount{Name: name, Value: mostFree})
 			}
