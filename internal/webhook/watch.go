@@ -94,16 +94,12 @@ func autoscalerStatus() fields.Selector {
 
 // modelKinds lists what the engine is given: the same as berth check reads from a live cluster.
 func modelKinds() []schema.GroupKind {
-	kinds := []schema.GroupKind{
-		{Kind: "ConfigMap"},
-		{Group: "karpenter.sh", Kind: nodePoolKind},
-		{Group: "cluster.x-k8s.io", Kind: "MachineDeployment"},
-		{Group: "machine.openshift.io", Kind: "MachineSet"},
-		{Group: "apps.openshift.io", Kind: "DeploymentConfig"},
-		{Group: "argoproj.io", Kind: "Rollout"},
-	}
-	for _, k := range live.Kinds() {
-		kinds = append(kinds, k.GroupKind())
+	kinds := []schema.GroupKind{{Kind: "ConfigMap"}}
+	for _, k := range slices.Concat(live.CustomKinds(), live.Kinds()) {
+		// Only adapt reads this one, so the chart's role does not allow it.
+		if k.Kind != "Infrastructure" {
+			kinds = append(kinds, k.GroupKind())
+		}
 	}
 	return kinds
 }
