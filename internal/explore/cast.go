@@ -52,12 +52,26 @@ const (
 	mostOtherPods = 600
 )
 
-func tooLarge(workloads []*control.Workload) bool {
+func podsOf(workloads []*control.Workload) int {
 	pods := 0
-	for _, w := range workloads[1:] {
+	for _, w := range workloads {
 		pods += w.Most()
 	}
-	return len(workloads) > mostActors || pods > mostOtherPods
+	return pods
+}
+
+func tooLarge(workloads []*control.Workload) bool {
+	return len(workloads) > mostActors || podsOf(workloads[1:]) > mostOtherPods
+}
+
+// Bystanders beyond both of these numbers are a crowd, whose histories a search seldom gets through.
+const (
+	fewBystanders    = 3
+	fewBystanderPods = 16
+)
+
+func (p *play) inCrowd() bool {
+	return p.core != nil && len(p.cast)-len(p.core) > fewBystanders && podsOf(p.cast)-podsOf(p.core) > fewBystanderPods
 }
 
 // recast makes the play's cast these workloads and all that bear on them and

@@ -11,11 +11,8 @@ import (
 // A retry with fewer facts gets this share of the budget.
 const retryShare = 4
 
-// More bystanders than this are a crowd. A list of their requests would tell
-// no one anything, so they stay as they are, and are part of the nodes' lack of room.
-const mostBystandersBlamed = 3
-
-// offerRetry lets an outcome be played again with fewer facts.
+// offerRetry lets an outcome be played again with fewer facts. A list of a crowd's requests
+// would tell no one anything, so they stay as they are, and are part of the nodes' lack of room.
 func (p *play) offerRetry(outcome *Outcome, bit effects) {
 	again := *p
 	if outcome.Fixed && outcome.Target != "" && p.Scenario != report.Upgrade {
@@ -25,7 +22,7 @@ func (p *play) offerRetry(outcome *Outcome, bit effects) {
 	}
 	again.budget, again.everyone = p.budget/retryShare, true
 	always, steps := outcome.When == report.Always, outcome.Steps
-	crowd := p.core != nil && len(p.cast)-len(p.core) > mostBystandersBlamed
+	crowd := p.inCrowd()
 	outcome.Facts = again.facts
 	standing := func() []fact.Fact { return nil }
 	if crowd {

@@ -94,7 +94,9 @@ func (p *play) widen(r *result) (wider *play, vital, fits bool) {
 	if !widened.recast(slices.Concat(p.cast, more)) {
 		return nil, vital, false
 	}
-	widened.budget = min(p.budget, p.Budget/max(widenedShare, 2*len(widened.cast)))
+	if widened.budget = min(p.budget, p.Budget/widenedShare); widened.inCrowd() {
+		widened.budget = min(widened.budget, p.Budget/(2*len(widened.cast)))
+	}
 	return &widened, vital, true
 }
 
