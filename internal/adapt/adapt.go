@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/edit"
 	"github.com/berth/berth/internal/inventory"
 	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/source"
 	"github.com/berth/berth/internal/survey"
 	"github.com/berth/berth/topology"
 )
@@ -37,9 +38,9 @@ type Result struct {
 }
 
 // Files adapts files to the cluster that build gives for their objects.
-func Files(input []File, build func([]*manifest.Object) inventory.Cluster, options Options) (*Result, error) {
+func Files(input []source.Text, build func([]*manifest.Object) inventory.Cluster, options Options) (*Result, error) {
 	p := &planner{options: options, edits: map[manifest.Ref]*edit.Change{}}
-	var files []File
+	var files []source.Text
 	var sets []*manifest.Set
 	for _, file := range input {
 		p.passOn(file.Warnings)
@@ -87,7 +88,7 @@ type planner struct {
 
 // read gives a file that the API server would refuse a second chance, without
 // minDomains on its soft spreads.
-func (p *planner) read(file *File) (*manifest.Set, error) {
+func (p *planner) read(file *source.Text) (*manifest.Set, error) {
 	readAs := func(role manifest.Role) (*manifest.Set, error) {
 		return manifest.ReadPart(file.Name, bytes.NewReader(file.Data), manifest.Options{Namespace: p.options.Namespace, Role: role})
 	}

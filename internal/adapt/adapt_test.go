@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/check"
 	"github.com/berth/berth/internal/edit"
 	"github.com/berth/berth/internal/manifest"
+	"github.com/berth/berth/internal/source"
 	"github.com/berth/berth/internal/survey"
 )
 
@@ -155,11 +156,11 @@ func TestWhatTheClusterHolds(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	anchored := strings.Replace(web(3), "    spec:\n", "    spec: &pod\n", 1) + "x-copy: *pod\n"
-	_, err := adapt.Files([]adapt.File{{Name: "app.yaml", Data: []byte(anchored)}}, target(t, "compact").Build, adapt.Options{})
+	_, err := adapt.Files([]source.Text{{Name: "app.yaml", Data: []byte(anchored)}}, target(t, "compact").Build, adapt.Options{})
 	if !errors.Is(err, edit.ErrShared) || !strings.HasPrefix(err.Error(), "app.yaml:13: ") {
 		t.Errorf("a shared anchor: %v", err)
 	}
-	_, err = adapt.Files([]adapt.File{{Name: "app.yaml", Data: []byte(web(3))}}, running(t, web(3), "HorizontalPodAutoscaler").Build, adapt.Options{})
+	_, err = adapt.Files([]source.Text{{Name: "app.yaml", Data: []byte(web(3))}}, running(t, web(3), "HorizontalPodAutoscaler").Build, adapt.Options{})
 	if err == nil || !strings.Contains(err.Error(), "HorizontalPodAutoscaler could not be read") {
 		t.Errorf("autoscalers that cannot be read: %v", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/check"
 	"github.com/berth/berth/internal/manifest"
 	"github.com/berth/berth/internal/shape"
+	"github.com/berth/berth/internal/source"
 )
 
 // Lines for the pod spec of a workload with the label app: web.
@@ -78,11 +79,11 @@ func read(t *testing.T, text string) []*manifest.Object {
 // adapted also holds every run to the promise that a second one changes nothing.
 func adapted(t *testing.T, text string, to check.Target, options adapt.Options) *adapt.Result {
 	t.Helper()
-	once, err := adapt.Files([]adapt.File{{Name: "app.yaml", Data: []byte(text)}}, to.Build, options)
+	once, err := adapt.Files([]source.Text{{Name: "app.yaml", Data: []byte(text)}}, to.Build, options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	twice, err := adapt.Files([]adapt.File{{Name: "app.yaml", Data: once.Output}}, to.Build, options)
+	twice, err := adapt.Files([]source.Text{{Name: "app.yaml", Data: once.Output}}, to.Build, options)
 	if err != nil {
 		t.Fatalf("%v in:\n%s", err, once.Output)
 	}

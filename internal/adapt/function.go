@@ -5,11 +5,13 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth/berth/internal/source"
 )
 
 // FunctionSettings returns the data of the functionConfig, where the input is
 // the ResourceList that Kustomize hands to a function. Other input has none.
-func FunctionSettings(file File) (map[string]string, error) {
+func FunctionSettings(file source.Text) (map[string]string, error) {
 	var list struct {
 		Kind   string
 		Config struct{ Data yaml.Node } `yaml:"functionConfig"`

@@ -62,7 +62,7 @@ func (a *app) adapt(cmd *cobra.Command, f *adaptFlags, paths []string) error {
 		return err
 	}
 	// Stdin comes first, since a function's input may name the cluster.
-	var files []adapt.File
+	var files []source.Text
 	fromStdinAlone := slices.Equal(paths, []string{"-"})
 	if fromStdinAlone {
 		var err error
@@ -113,13 +113,13 @@ func readsStdinOnce(paths []string) error {
 	return nil
 }
 
-func (a *app) readTexts(ctx context.Context, paths []string, options source.Options) ([]adapt.File, error) {
+func (a *app) readTexts(ctx context.Context, paths []string, options source.Options) ([]source.Text, error) {
 	options.Stdin = a.stdin
-	return untilStopped(ctx, "reading the manifests", func() ([]adapt.File, error) { return adapt.Read(ctx, paths, options) })
+	return untilStopped(ctx, "reading the manifests", func() ([]source.Text, error) { return source.Texts(ctx, paths, options) })
 }
 
 // takeFunctionSettings gives a Kustomize function's settings to the flags that were left out.
-func (f *adaptFlags) takeFunctionSettings(cmd *cobra.Command, file adapt.File) error {
+func (f *adaptFlags) takeFunctionSettings(cmd *cobra.Command, file source.Text) error {
 	settings, err := adapt.FunctionSettings(file)
 	if err != nil {
 		return err

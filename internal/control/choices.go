@@ -38,7 +38,7 @@ func (w *World) Moves(policy Policy) []Move {
 	}
 	w.nodeMoves(add)
 	var pending []*Pod
-	for _, p := range w.pods[:len(w.Scene.Pods)] {
+	for _, p := range w.pods[:len(w.Pods)] {
 		if p.Phase == schedule.Pending && (w.script.Unreduced || !slices.ContainsFunc(pending, p.twin)) {
 			pending = append(pending, p)
 		}
@@ -96,7 +96,7 @@ func (w *World) creationMoves(add func(Move)) {
 
 // nodeMoves lists what kubelets, the attach-detach controller and a drain may do.
 func (w *World) nodeMoves(add func(Move)) {
-	for _, p := range w.pods[:len(w.Scene.Pods)] {
+	for _, p := range w.pods[:len(w.Pods)] {
 		switch {
 		case p.Phase == schedule.Terminating:
 			add(Move{kind: finish, pod: p})

@@ -105,7 +105,7 @@ func (w *World) preempt(m *Move) {
 			w.stop(victim, report.Preempt, m.pod)
 		}
 	}
-	for _, other := range w.Scene.Pods {
+	for _, other := range w.Pods {
 		if other.Nominated == m.node && other.Template.Priority < m.pod.Template.Priority {
 			w.Set(other, schedule.Waiting)
 		}
@@ -181,7 +181,7 @@ func (w *World) eachClaim(visit func(c *schedule.Claim, ofPod bool)) {
 	if !w.ephemeral {
 		return
 	}
-	for _, p := range w.Scene.Pods {
+	for _, p := range w.Pods {
 		for _, c := range p.Claims {
 			if c.Ephemeral && p.Active() {
 				visit(c, true)

@@ -104,7 +104,7 @@ func (w *World) usage(q *quota) charge {
 			used.add(claimCharge(q.ResourceQuota, c.Class, c.Size), 1)
 		}
 	}
-	for _, p := range w.Scene.Pods {
+	for _, p := range w.Pods {
 		if p.Phase != schedule.Gone {
 			used.add(q.charges[p.Template.Index], 1)
 			for _, c := range p.Claims {

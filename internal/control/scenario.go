@@ -102,7 +102,7 @@ func (w *World) Replace(deleted, joining cluster.NodeSet) {
 
 func (w *World) podsAmong(nodes cluster.NodeSet) []*Pod {
 	var pods []*Pod
-	for _, p := range w.pods[:len(w.Scene.Pods)] {
+	for _, p := range w.pods[:len(w.Pods)] {
 		if p.Placed() && nodes.Has(p.Node) {
 			pods = append(pods, p)
 		}
@@ -113,7 +113,7 @@ func (w *World) podsAmong(nodes cluster.NodeSet) []*Pod {
 // Occupied returns a new set of the nodes that have a pod which a drain or a loss would displace.
 func (w *World) Occupied() cluster.NodeSet {
 	nodes := w.View.NoNodes()
-	for _, p := range w.pods[:len(w.Scene.Pods)] {
+	for _, p := range w.pods[:len(w.Pods)] {
 		if p.Placed() && p.Actor.Manager != DaemonSet {
 			nodes.Add(p.Node)
 		}
@@ -123,7 +123,7 @@ func (w *World) Occupied() cluster.NodeSet {
 
 // Waiting reports whether any pod has no node, or has yet to be evicted.
 func (w *World) Waiting() (pending, unevicted bool) {
-	for _, p := range w.Scene.Pods {
+	for _, p := range w.Pods {
 		pending, unevicted = pending || p.Phase == schedule.Pending, unevicted || p.Marked && w.draining == 1
 	}
 	return pending, unevicted

@@ -61,7 +61,7 @@ func checkLimits(value runtime.Object) field.ErrorList {
 	if pod, path := podSpecOf(value); pod != nil {
 		size, where = podSelectorsSize(pod), path
 	}
-	if size += selectorSize(selectorOf(value)); size > maxSelectorSize {
+	if size += selectorSize(SelectorOf(value)); size > maxSelectorSize {
 		v.forbid(field.NewPath(where), "has selectors of %d keys and values, above berth's limit of %d", size, maxSelectorSize)
 	}
 	return v.errs
@@ -91,7 +91,8 @@ func podCount(value runtime.Object) (int32, string) {
 	return 0, ""
 }
 
-func selectorOf(value runtime.Object) *metav1.LabelSelector {
+// SelectorOf returns the selector of a controller or a budget, or nil.
+func SelectorOf(value runtime.Object) *metav1.LabelSelector {
 	switch v := value.(type) {
 	case *appsv1.Deployment:
 		return v.Spec.Selector

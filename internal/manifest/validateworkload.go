@@ -26,7 +26,7 @@ func (v *validator) controller(value runtime.Object) {
 		return
 	}
 	oneOf(v, &template.Spec.RestartPolicy, field.NewPath(templateField, "spec", "restartPolicy"), corev1.RestartPolicyAlways)
-	if selector, path := selectorOf(value), specPath().Child("selector"); v.require(selectorSize(selector) > 0, path) {
+	if selector, path := SelectorOf(value), specPath().Child("selector"); v.require(selectorSize(selector) > 0, path) {
 		v.selects(selector, template, path)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -83,19 +82,12 @@ func asWorkload(o *manifest.Object) *workload {
 	return &workload{o, template.Of(o), spec}
 }
 
-// selector returns nil for a kind whose pods have none of their own.
+// selector returns nil for a kind that has no replicas to keep apart.
 func (w *workload) selector() *metav1.LabelSelector {
-	switch value := w.Value.(type) {
-	case *appsv1.Deployment:
-		return value.Spec.Selector
-	case *appsv1.StatefulSet:
-		return value.Spec.Selector
-	case *appsv1.ReplicaSet:
-		return value.Spec.Selector
-	case *corev1.ReplicationController:
-		return &metav1.LabelSelector{MatchLabels: value.Spec.Selector}
+	if w.Kind == "DaemonSet" || w.Kind == "Job" {
+		return nil
 	}
-	return nil
+	return manifest.SelectorOf(w.Value)
 }
 
 // isControlled reports whether an edit to the object would be undone by its owner.
