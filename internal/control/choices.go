@@ -55,7 +55,22 @@ func (w *World) Moves(policy Policy) []Move {
 	if len(moves) == 0 && w.restarting == 1 {
 		w.restartMoves(add)
 	}
+	if w.preempting {
+		slices.SortStableFunc(moves, func(a, b Move) int { return w.tardiness(&a) - w.tardiness(&b) })
+	}
 	return moves
+}
+
+// tardiness orders moves so that the first history found, which is the one shown, is like a
+// real one: a victim takes its grace period, and its preemptor is bound as soon as it has gone.
+func (w *World) tardiness(m *Move) int {
+	switch {
+	case m.kind == bind && m.pod.Nominated != cluster.NoNode:
+		return -1
+	case m.kind == finish && slices.ContainsFunc(w.Pods, func(p *schedule.Pod) bool { return p.Nominated == m.pod.Node }):
+		return 1
+	}
+	return 0
 }
 
 func (p *Pod) twin(other *Pod) bool {
@@ -142,6 +157,10 @@ func (w *World) schedulingMoves(p *Pod, policy Policy, add func(Move)) {
 			m.pods = append(m.pods, w.pods[victim.Index])
 		}
 		add(m)
+	}
+	// The scheduler takes back a nomination that has come to nothing, and with it the room that it kept.
+	if len(preemptions) == 0 && p.Nominated != cluster.NoNode && !w.AwaitsVictims(p.Pod) {
+		add(Move{kind: renounce, pod: p})
 	}
 	if w.script.Grows && len(preemptions) == 0 && p.Nominated == cluster.NoNode {
 		w.growthMoves(p, add)

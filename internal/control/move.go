@@ -21,6 +21,7 @@ const (
 	restart
 	bind
 	preempt
+	renounce
 	join
 )
 
@@ -83,6 +84,10 @@ func (w *World) Apply(m *Move) {
 		w.Set(m.pod.Pod, state)
 	case preempt:
 		w.preempt(m)
+	case renounce:
+		state := m.pod.PodState
+		state.Nominated = cluster.NoNode
+		w.Set(m.pod.Pod, state)
 	case join:
 		w.join(m.node)
 	}

@@ -128,6 +128,12 @@ func TestFromWhereTheClusterIsNow(t *testing.T) {
 			apply:   list(db.with(func(a *app) { a.replicas, a.pod = 3, apartFrom("db", hostKey) }).String(), budget("db", "maxUnavailable: 1")),
 			want:    list("db zone-loss: note pending always"),
 		},
+		{
+			name: "a nomination that has come to nothing keeps no room", scenario: "deploy",
+			cluster: list(node("a1", 2), object("v1", "Pod", "name: stuck", "spec: "+flow(beside("absent", hostKey), app{cpu: 2}.containers()),
+				"status: {phase: Pending, nominatedNodeName: a1}")),
+			apply: list(web.String()),
+		},
 		{name: "and without one it fits", scenario: "drain", cluster: list(node("a1", 4), node("b1", 2), single.String(), single.podOn(0, "a1"))},
 		{
 			name: "a new StatefulSet preempts a running workload in the zone that its spread needs", scenario: "deploy",

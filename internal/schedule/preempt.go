@@ -34,10 +34,7 @@ func (s *Scene) Preemptions(p *Pod, guard Guard) (choices []Preemption, complete
 	if !p.Template.Preempts() || !slices.ContainsFunc(s.Pods, func(other *Pod) bool { return other.Placed() && lower(other) }) {
 		return nil, true
 	}
-	// It waits for its earlier victims to go.
-	if p.Nominated != cluster.NoNode && slices.ContainsFunc(s.PodsOn(p.Nominated), func(other *Pod) bool {
-		return other.Phase == Terminating && lower(other)
-	}) {
+	if s.AwaitsVictims(p) {
 		return nil, true
 	}
 	complete = true
@@ -57,6 +54,13 @@ func (s *Scene) Preemptions(p *Pod, guard Guard) (choices []Preemption, complete
 	}
 	// A choice can win if every other node's ties can break no better.
 	return slices.DeleteFunc(choices, func(choice Preemption) bool { return choice.cost.compare(*bound) > 0 }), complete
+}
+
+// AwaitsVictims reports whether pods that a pod may have preempted have yet to leave its nominated node.
+func (s *Scene) AwaitsVictims(p *Pod) bool {
+	return p.Nominated != cluster.NoNode && slices.ContainsFunc(s.PodsOn(p.Nominated), func(other *Pod) bool {
+		return other.Phase == Terminating && other.Template.Priority < p.Template.Priority
+	})
 }
 
 func (s *Scene) preemptionsOn(p *Pod, n cluster.NodeID, candidates []*Pod, guard Guard) (options []Preemption, complete bool) {
