@@ -6,9 +6,9 @@ test:
 	go test -timeout 20m $(TESTFLAGS) ./...
 
 # -race compiles every library again. It takes less long without debug
-# information, and without inlining in Kubernetes' generated code.
+# information, and with Kubernetes' generated code not optimised.
 race:
-	go test -race -short -vet=off -timeout 20m -gcflags='all=-dwarf=false' -gcflags='k8s.io/...=-dwarf=false -l' \
+	go test -race -short -vet=off -timeout 20m -gcflags='all=-dwarf=false' -gcflags='k8s.io/...=-dwarf=false -N -l' \
 		./internal/engine ./internal/manifest ./internal/webhook
 
 lint:

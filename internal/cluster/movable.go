@@ -23,10 +23,9 @@ type Batch struct {
 
 // Family is the displaced pods of one controller.
 type Family struct {
-	Controller manifest.Ref
-	Pods       int64
-	// Apart is true if they may take only nodes that have no pod of the controller.
-	Apart bool
+	Pods int64
+	// Apart is nil, or lists in order the nodes of their siblings. Each pod then needs a node of its own.
+	Apart []NodeID
 }
 
 // Displaced reports whether the pod gets a replacement elsewhere when its node goes.
@@ -115,10 +114,10 @@ func (v *View) familyOf(pod *Pod) *Family {
 	if len(pod.Claims) > 0 || len(pod.Ports) > 0 {
 		return nil
 	}
-	family := &Family{Controller: pod.Controller}
+	apart := false
 	keepsApart := func(key string, pods []*Pod) bool {
 		topology := v.Topology(key)
-		family.Apart = true
+		apart = true
 		return topology.PerNode() && v.AllNodes().Within(topology.Labelled) &&
 			!slices.ContainsFunc(pods, func(other *Pod) bool { return other.Controller != pod.Controller })
 	}
@@ -136,6 +135,13 @@ func (v *View) familyOf(pod *Pod) *Family {
 		if held.Pull == Attracts || held.Pull == Repels && !keepsApart(held.TopologyKey, held.Pods) {
 			return nil
 		}
+	}
+	family := &Family{}
+	if apart {
+		for _, sibling := range v.PodsOf(pod.Controller) {
+			family.Apart = append(family.Apart, sibling.Node())
+		}
+		slices.Sort(family.Apart)
 	}
 	return family
 }

@@ -82,6 +82,9 @@ func exhaustive(r *report.Report) bool {
 func seeds(t *testing.T, few uint64) []uint64 {
 	t.Helper()
 	from, to := uint64(0), few
+	if testing.Short() {
+		to /= 10
+	}
 	if text := os.Getenv("BERTH_SEEDS"); text != "" {
 		first, last, _ := strings.Cut(text, "-")
 		var errFrom, errTo error

@@ -23,9 +23,9 @@ type filler struct {
 
 type apartPods struct {
 	left int64
-	// siblings are on the nodes that it may not take, and last is the one that it took last.
-	siblings []*cluster.Pod
-	last     cluster.NodeID
+	// closed lists in order the nodes that it may not take, and last is the one that it took last.
+	closed []cluster.NodeID
+	last   cluster.NodeID
 }
 
 // fill looks for a way to put displaced pods onto the nodes so that none has
@@ -55,6 +55,9 @@ func (p *play) pack(nodes cluster.NodeSet, request cluster.Resources, fillers []
 			supply.Pods += family.left
 		}
 		market.Supplies = append(market.Supplies, supply)
+	}
+	if market.Left() > 0 {
+		return "", false
 	}
 	rooms := slices.Clone(market.Slacks)
 	for i := range market.Slacks {
@@ -122,10 +125,10 @@ func (p *play) fillers(t target, nodes cluster.NodeSet, request cluster.Resource
 			kept = 1
 		}
 		for _, family := range batch.Families {
-			if !family.Apart {
+			if family.Apart == nil {
 				f.plain += family.Pods
 			} else if family.Pods > kept {
-				f.apart = append(f.apart, apartPods{family.Pods - kept, p.view.PodsOf(family.Controller), cluster.NoNode})
+				f.apart = append(f.apart, apartPods{family.Pods - kept, family.Apart, cluster.NoNode})
 			}
 		}
 		f.plain = max(f.plain-kept, 0)
@@ -173,7 +176,7 @@ func (q *queue) close(n cluster.NodeID, free []int64, request cluster.Resources,
 	for len(*q) > 0 && (*q)[0].plain == 0 && len((*q)[0].apart) == 0 {
 		*q = (*q)[1:]
 	}
-	var overshooting []*filler
+	overshooting := make([]*filler, 0, 64)
 	for _, f := range *q {
 		for free[aim]-f.size[aim] >= request[aim].Value-1 && f.place(n, free) {
 			if d := short(); d >= 0 {
@@ -204,7 +207,11 @@ func (f *filler) place(n cluster.NodeID, free []int64) bool {
 		}
 	}
 	i := slices.IndexFunc(f.apart, func(a apartPods) bool {
-		return a.last != n && !slices.ContainsFunc(a.siblings, func(pod *cluster.Pod) bool { return pod.Node() == n })
+		if a.last == n {
+			return false
+		}
+		_, closed := slices.BinarySearch(a.closed, n)
+		return !closed
 	})
 	switch {
 	case i >= 0:
