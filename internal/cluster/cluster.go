@@ -37,8 +37,10 @@ type Cluster struct {
 	ofPods  *podCache
 }
 
-// nodeCache holds what is derived from the nodes alone.
+// nodeCache holds what is derived from the nodes alone, and columns that refresh keeps current.
 type nodeCache struct {
+	free       Memo[corev1.ResourceName, []int64]
+	slots      Memo[string, []int64]
 	topologies Memo[string, *Topology]
 	taints     Memo[struct{}, []Taint]
 	sets       Memo[Digest, NodeSet]
@@ -47,16 +49,23 @@ type nodeCache struct {
 
 // podCache holds what is also derived from pods and volumes.
 type podCache struct {
-	free     Memo[corev1.ResourceName, []int64]
-	slots    Memo[string, []int64]
-	sets     Memo[Digest, NodeSet]
-	counts   Memo[Digest, int]
-	heaviest Memo[struct{}, Resources]
-	batches  Memo[Digest, []Batch]
+	sets    Memo[Digest, NodeSet]
+	counts  Memo[Digest, int]
+	batches Memo[Digest, []Batch]
 }
 
 func (c *Cluster) forgetNodes() { c.ofNodes, c.ofPods = &nodeCache{}, &podCache{} }
 func (c *Cluster) forgetPods()  { c.ofPods = &podCache{} }
+
+// refresh brings a node's entry in every column up to date.
+func (c *Cluster) refresh(node *Node) {
+	for name, free := range c.ofNodes.free.values {
+		free[node.ID] = node.free(name)
+	}
+	for driver, free := range c.ofNodes.slots.values {
+		free[node.ID] = c.freeSlots(node, driver)
+	}
+}
 
 // New indexes an inventory. The order of its objects makes no difference.
 func New(source inventory.Cluster) *Cluster {
@@ -140,6 +149,7 @@ func (c *Cluster) Put(object *manifest.Object) {
 			c.forgetNodes()
 		}
 		node.describe(object, value)
+		c.refresh(node)
 		c.forgetPods()
 	case *storagev1.CSINode:
 		node := c.slot(object.Name)

@@ -196,13 +196,7 @@ func (c *Cluster) Confined(pod *Pod, nodes NodeSet) bool {
 // Heaviest bounds what the loss of any one node displaces: the requests in
 // all, those of one pod, and the volumes of one pod.
 func (c *Cluster) Heaviest() (total, each Resources, volumes int64) {
-	total = c.ofPods.heaviest.Get(struct{}{}, func() (total Resources) {
-		for _, node := range c.Nodes {
-			total = total.Raise(node.Movable)
-		}
-		return total
-	})
-	return total, c.pods.largest, c.pods.mostClaims
+	return c.pods.heaviest, c.pods.largest, c.pods.mostClaims
 }
 
 // MostDisplaced is the most pods that the loss of one node displaces.

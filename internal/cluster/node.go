@@ -65,6 +65,8 @@ func (n *Node) count(pod *Pod, sign int64) {
 	}
 }
 
+func (n *Node) free(name corev1.ResourceName) int64 { return n.Allocatable.Of(name) - n.Used.Of(name) }
+
 // Driver returns the node's entry for a CSI driver and its index, or nil.
 func (n *Node) Driver(name string) (*storagev1.CSINodeDriver, int) {
 	if n.CSINode != nil {
@@ -128,10 +130,10 @@ func (c *Cluster) CachedNodes(key Digest, compute func() NodeSet) NodeSet {
 
 // Free returns, by node, how much of a resource no pod has asked for.
 func (c *Cluster) Free(name corev1.ResourceName) []int64 {
-	return c.ofPods.free.Get(name, func() []int64 {
+	return c.ofNodes.free.Get(name, func() []int64 {
 		free := make([]int64, len(c.Nodes))
 		for i, node := range c.Nodes {
-			free[i] = node.Allocatable.Of(name) - node.Used.Of(name)
+			free[i] = node.free(name)
 		}
 		return free
 	})

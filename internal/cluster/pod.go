@@ -104,9 +104,9 @@ type podIndex struct {
 	terms        termIndex
 	// bySort holds the displaceable pods.
 	bySort map[Digest][]*Pod
-	// largest and mostClaims bound every displaceable pod that there has been.
-	largest    Resources
-	mostClaims int64
+	// largest and mostClaims bound every displaceable pod that there has been, and heaviest those of any one node together.
+	largest, heaviest Resources
+	mostClaims        int64
 }
 
 func newPodIndex(size int) *podIndex {
@@ -151,6 +151,8 @@ func (c *Cluster) addPod(pod *Pod) {
 	pod.node = c.slot(pod.Spec.NodeName)
 	pod.node.Pods = append(pod.node.Pods, pod)
 	pod.node.count(pod, 1)
+	x.heaviest = x.heaviest.Raise(pod.node.Movable)
+	c.refresh(pod.node)
 }
 
 func (c *Cluster) removePod(namespace, name string) {
@@ -180,6 +182,7 @@ func (c *Cluster) removePod(namespace, name string) {
 	}
 	pod.node.Pods = without(pod.node.Pods, pod)
 	pod.node.count(pod, -1)
+	c.refresh(pod.node)
 	c.release(pod.node)
 }
 

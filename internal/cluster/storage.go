@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +60,7 @@ func (c *Cluster) indexStorage(object *manifest.Object, change func(map[storageK
 		for _, node := range c.Nodes {
 			node.volumes.Store(nil)
 		}
-		c.forgetPods()
+		c.forgetNodes()
 	}
 }
 
@@ -71,10 +70,12 @@ func (c *Cluster) recount(user *manifest.Object) {
 		for _, pod := range c.PodsUsing(user.Namespace, user.Name) {
 			if pod.node != nil {
 				pod.node.volumes.Store(nil)
+				c.refresh(pod.node)
 			}
 		}
 	} else if node := c.byName[attachment.Spec.NodeName]; node != nil {
 		node.volumes.Store(nil)
+		c.refresh(node)
 	}
 	c.forgetPods()
 }
@@ -190,23 +191,26 @@ func (c *Cluster) slotOfAttachment(attachment *storagev1.VolumeAttachment) (atta
 
 // FreeSlots returns, by node, how many more of a driver's volumes fit.
 func (c *Cluster) FreeSlots(driver string) []int64 {
-	return c.ofPods.slots.Get(driver, func() []int64 {
+	return c.ofNodes.slots.Get(driver, func() []int64 {
 		free := make([]int64, len(c.Nodes))
 		for i, node := range c.Nodes {
-			limit, limited := attach.Limit(node.CSINode, driver)
-			if !limited {
-				free[i] = Unlimited
-				continue
-			}
-			free[i] = int64(limit)
-			for volume := range maps.Keys(c.VolumesOn(node)) {
-				if volume.Driver == driver {
-					free[i]--
-				}
-			}
+			free[i] = c.freeSlots(node, driver)
 		}
 		return free
 	})
+}
+
+func (c *Cluster) freeSlots(node *Node, driver string) int64 {
+	limit, limited := attach.Limit(node.CSINode, driver)
+	if !limited {
+		return Unlimited
+	}
+	for volume := range c.VolumesOn(node) {
+		if volume.Driver == driver {
+			limit--
+		}
+	}
+	return int64(limit)
 }
 
 // NodesWithDriver returns the nodes whose CSINode lists a driver.

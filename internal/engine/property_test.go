@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -133,6 +134,15 @@ func TestAModelThatWasEditedEqualsOneThatWasLoaded(t *testing.T) {
 			model.Delete(object.Ref)
 		}
 		for _, object := range s.cluster {
+			model.Put(object)
+		}
+		// Without its pods and volumes the model learns counts, which their return must bring up to date.
+		passing := slices.DeleteFunc(slices.Clone(s.cluster), func(o *manifest.Object) bool { return o.Kind != "Pod" && !strings.HasPrefix(o.Kind, "PersistentVolume") })
+		for _, object := range passing {
+			model.Delete(object.Ref)
+		}
+		check(t, model, s.request)
+		for _, object := range passing {
 			model.Put(object)
 		}
 		want, got := check(t, load(s.cluster), s.request), check(t, model, s.request)

@@ -133,10 +133,10 @@ func (p *play) quotaRivals(w *control.Workload, isFocus bool) []*control.Workloa
 	return rivals
 }
 
-// overdrawnIn lists a namespace's workloads if its quotas would not admit all their pods again.
+// overdrawnIn lists a namespace's workloads if their pods exceed one of its quotas.
 func (e *Explorer) overdrawnIn(namespace string) []*control.Workload {
 	return e.overdrawn.Get(namespace, func() []*control.Workload {
-		if !slices.Contains(e.view.NamespacesWith("ResourceQuota"), namespace) {
+		if !e.Catalog.QuotaBinds(namespace, nil, false) {
 			return nil
 		}
 		var running cast
@@ -144,9 +144,6 @@ func (e *Explorer) overdrawnIn(namespace string) []*control.Workload {
 			if w := e.Catalog.Of(pod); w != nil && !pod.Mirror() && !w.Deploying() {
 				running.add(w)
 			}
-		}
-		if !e.Catalog.QuotaBinds(namespace, running.list, false) {
-			return nil
 		}
 		return running.sorted()
 	})

@@ -79,14 +79,19 @@ func (s *Scene) keeps(nodes cluster.NodeSet, want vector, parties []Party, load 
 	// Many workloads ask this about the same nodes, pod size and load. The shared
 	// answer leaves the lifted pods in place, which can only lower it.
 	if load != nil && size >= manyNodes {
-		key := nodes.Digest().And(load.Identity)
+		// Most questions need only a few nodes, and then the count can stop early.
+		counted := size
+		if enough+rivals <= manyNodes {
+			counted = manyNodes
+		}
+		key := nodes.Digest().And(load.Identity).Int(counted)
 		for _, d := range s.dimensions {
 			key = key.Text(string(d.resource)).Text(d.driver).With(uint64(want[d.index])).With(uint64(p.everywhere[d.index]))
 		}
 		if s.View.CachedCount(key, func() int {
 			alone := &pressure{everywhere: slices.Clone(p.everywhere)}
 			s.addLoad(alone, load, nodes)
-			return s.keepers(nodes, want, alone, size, unchanged)
+			return s.keepers(nodes, want, alone, counted, unchanged)
 		})-rivals >= enough {
 			return true
 		}

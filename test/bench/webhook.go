@@ -45,7 +45,7 @@ func (s *suite) validate() []row {
 
 func (s *suite) mutate() []row {
 	claims := s.scaled(10_000)
-	hook, yardstick := s.webhookBenchmark("BenchmarkMutatePod", s.scaled(100), fmt.Sprint("-claims=", claims)).p99()
+	hook, yardstick := s.webhookBenchmark("BenchmarkMutatePod", s.scaled(300), fmt.Sprint("-claims=", claims)).p99()
 	return []row{{
 		fmt.Sprintf("`/mutate-pod` at 1,000 requests a second, with %s claims cached", thousands(claims)),
 		"no errors, no API calls; p99 at most 3× an allow-everything handler's",
