@@ -92,7 +92,7 @@ func New(source inventory.Cluster) *Cluster {
 	for _, object := range slices.Concat(nodes, others) {
 		c.Put(object)
 	}
-	for _, pod := range readPods(pods) {
+	for _, pod := range c.readPods(pods) {
 		if pod != nil {
 			c.removePod(pod.Namespace, pod.Name)
 			c.addPod(pod)
@@ -103,7 +103,7 @@ func New(source inventory.Cluster) *Cluster {
 }
 
 // readPods does the costly part of indexing on all cores. Finished pods give nil.
-func readPods(objects []*manifest.Object) []*Pod {
+func (c *Cluster) readPods(objects []*manifest.Object) []*Pod {
 	pods := make([]*Pod, len(objects))
 	share := len(objects)/runtime.GOMAXPROCS(0) + 1
 	var workers sync.WaitGroup
@@ -112,7 +112,7 @@ func readPods(objects []*manifest.Object) []*Pod {
 			var last *Pod
 			for i := start; i < min(start+share, len(objects)); i++ {
 				if source := objects[i].Value.(*corev1.Pod); !finished(source) {
-					last = NewPod(objects[i], source, last)
+					last = c.NewPod(objects[i], source, last)
 					pods[i] = last
 				}
 			}
@@ -140,7 +140,7 @@ func (c *Cluster) Put(object *manifest.Object) {
 	case *corev1.Pod:
 		c.removePod(object.Namespace, object.Name)
 		if !finished(value) {
-			c.addPod(NewPod(object, value, nil))
+			c.addPod(c.NewPod(object, value, nil))
 		}
 		c.forgetPods()
 	case *corev1.Node:

@@ -30,8 +30,8 @@ type Pod struct {
 }
 
 // NewPod works out what a pod holds. Like may be nil, or a pod that is likely to ask for the same.
-func NewPod(object *manifest.Object, source *corev1.Pod, like *Pod) *Pod {
-	pod := &Pod{Pod: source, Object: object, Ports: Ports(&source.Spec), Controller: object.Ref}
+func (c *Cluster) NewPod(object *manifest.Object, source *corev1.Pod, like *Pod) *Pod {
+	pod := &Pod{Pod: source, Object: object, Ports: c.Ports(&source.Spec), Controller: object.Ref}
 	if like != nil && asksAlike(source, like.Pod) {
 		pod.Requests, pod.Weight = like.Requests, like.Weight
 	} else {

@@ -38,7 +38,7 @@ func Clash(ports, others []Port) bool {
 }
 
 // Ports lists what a pod holds for as long as it is on a node.
-func Ports(spec *corev1.PodSpec) []Port {
+func (c *Cluster) Ports(spec *corev1.PodSpec) []Port {
 	var ports []Port
 	add := func(container *corev1.Container) {
 		for _, declared := range container.Ports {
@@ -56,7 +56,7 @@ func Ports(spec *corev1.PodSpec) []Port {
 		}
 	}
 	for i := range spec.InitContainers {
-		if policy := spec.InitContainers[i].RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
+		if policy := spec.InitContainers[i].RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways && c.Has(SidecarPorts) {
 			add(&spec.InitContainers[i])
 		}
 	}

@@ -15,6 +15,8 @@ const (
 	BestEffortSkipsBalance Feature = 33
 	// PodLevelResources is spec.resources.
 	PodLevelResources Feature = 34
+	// SidecarPorts is the host ports of sidecars being taken.
+	SidecarPorts Feature = 34
 	// MissingDriverFilter is a CSIDriver's preventPodSchedulingIfMissing.
 	MissingDriverFilter Feature = 37
 )

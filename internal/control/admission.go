@@ -91,7 +91,7 @@ func (c *Catalog) runAdmission(revision *Revision, facts *fact.Set) *admitted {
 	return &admitted{
 		Blueprint: schedule.Blueprint{
 			Namespace: revision.Namespace, Labels: a.labels, Spec: a.spec, Requests: requests, Weight: weight,
-			Ports: cluster.Ports(a.spec), Terms: c.View.Terms(revision.Namespace, a.labels, a.spec.Affinity),
+			Ports: c.View.Ports(a.spec), Terms: c.View.Terms(revision.Namespace, a.labels, a.spec.Affinity),
 			Assumed: a.assumed, Siblings: revision.Siblings,
 		},
 		refusal: a.refusal, containers: a.containers,

@@ -12,7 +12,7 @@ import (
 // Alone returns a scored scene whose one pod is this pending pod, as it is: it has been through admission.
 func (c *Catalog) Alone(source *corev1.Pod, drivers locality.Drivers) (*schedule.Scene, *schedule.Pod) {
 	object := &manifest.Object{Ref: manifest.Ref{Kind: "Pod", Namespace: source.Namespace, Name: source.Name}, Value: source}
-	pod := cluster.NewPod(object, source, nil)
+	pod := c.View.NewPod(object, source, nil)
 	workload := &Workload{Ref: object.Ref, Manager: Bare}
 	revision := revisionLike(workload, pod)
 	revision.exists, revision.Spec.NodeName = true, source.Spec.NodeName

@@ -43,6 +43,11 @@ func (w *World) Moves(policy Policy) []Move {
 			pending = append(pending, p)
 		}
 	}
+	if w.preempting {
+		// The first history found is the one shown, and in it a preemptor takes its room as soon as it can.
+		rank := map[bool]int{true: 1}
+		slices.SortStableFunc(pending, func(a, b *Pod) int { return rank[a.Nominated == cluster.NoNode] - rank[b.Nominated == cluster.NoNode] })
+	}
 	if policy.Pick != nil {
 		policy.Pick(pending)
 	}
@@ -55,22 +60,7 @@ func (w *World) Moves(policy Policy) []Move {
 	if len(moves) == 0 && w.restarting == 1 {
 		w.restartMoves(add)
 	}
-	if w.preempting {
-		slices.SortStableFunc(moves, func(a, b Move) int { return w.tardiness(&a) - w.tardiness(&b) })
-	}
 	return moves
-}
-
-// tardiness orders moves so that the first history found, which is the one shown, is like a
-// real one: a victim takes its grace period, and its preemptor is bound as soon as it has gone.
-func (w *World) tardiness(m *Move) int {
-	switch {
-	case m.kind == bind && m.pod.Nominated != cluster.NoNode:
-		return -1
-	case m.kind == finish && slices.ContainsFunc(w.Pods, func(p *schedule.Pod) bool { return p.Nominated == m.pod.Node }):
-		return 1
-	}
-	return 0
 }
 
 func (p *Pod) twin(other *Pod) bool {

@@ -405,6 +405,18 @@ func TestASearchThatRunsOutSaysSo(t *testing.T) {
 	}
 }
 
+func TestASidecarTakesItsHostPortFrom134(t *testing.T) {
+	apply := parse(t, manifest.Manifests, web.with(func(a *app) {
+		a.pod = "initContainers: [{name: proxy, image: proxy, restartPolicy: Always, ports: [{containerPort: 443, hostPort: 443}]}]"
+	}).String())
+	for minor, want := range map[int]string{32: "", 34: "pending always"} {
+		model := engine.Load(inventory.Cluster{Minor: minor, Objects: parse(t, manifest.Cluster, node("a1", 4))})
+		if got := effects(check(t, model, engine.Request{Apply: apply}).Results[0]); got != want {
+			t.Errorf("1.%d: got %q, want %q", minor, got, want)
+		}
+	}
+}
+
 func TestAFindingKeepsItsID(t *testing.T) {
 	id := func(cluster []string, padding string) string {
 		apply := parse(t, manifest.Manifests, padding+webApart.String())
