@@ -96,10 +96,16 @@ func (r *replay) bind(pod *corev1.Pod, node string) error {
 }
 
 // urgeScheduler asks again after a refusal, which a cache that lagged may have caused.
+// Some changes, such as a nomination that is taken back, make the scheduler try
+// again only after five minutes. A fresh one does so at once.
 func (r *replay) urgeScheduler(pod *corev1.Pod) func(*controlplane.State) {
 	var last time.Time
+	asked := 0
 	return func(s *controlplane.State) {
 		if now := current(s, pod); now != nil && now.Spec.NodeName == "" && time.Since(last) > 1500*time.Millisecond {
+			if asked++; asked%4 == 0 {
+				r.WithoutScheduler(r.t, func() {})
+			}
 			r.showToScheduler(pod)
 			last = time.Now()
 		}
