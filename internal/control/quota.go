@@ -56,6 +56,9 @@ func (w *World) holdsQuota(source *corev1.ResourceQuota, object *manifest.Object
 	return w.Facts.Holds(fact.Fact{Object: object, Field: fact.Entry("spec.hard", string(name)), Says: func() string {
 		hard := source.Spec.Hard[name]
 		words := fmt.Sprintf("the namespace may have %s %s", &hard, name)
+		if name == corev1.ResourcePods {
+			words = "the namespace may have " + fact.Count(int(hard.Value()), "pod")
+		}
 		if resource, _ := quotaResource(name); used > 0 {
 			words += fmt.Sprintf(", and has %s now", cluster.Amount{Name: resource, Value: used})
 		}

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -105,14 +106,22 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// FreePort returns a loopback port on which nothing listens.
+// FreePort returns a loopback port on which nothing listens. It lies below the range
+// of outgoing connections, one of which could take it before the server starts.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	const first, count = 10_000, 22_000
+	var err error
+	for range 100 {
+		var listener net.Listener
+		port := first + rand.IntN(count)
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			must(t, listener.Close())
+			return port
+		}
+	}
 	must(t, err)
-	port := listener.Addr().(*net.TCPAddr).Port
-	must(t, listener.Close())
-	return port
+	return 0
 }
 
 // scratchDir prefers a tmpfs, because etcd syncs every write.
