@@ -137,7 +137,9 @@ func TestAModelThatWasEditedEqualsOneThatWasLoaded(t *testing.T) {
 			model.Put(object)
 		}
 		// Without its pods and volumes the model learns counts, which their return must bring up to date.
-		passing := slices.DeleteFunc(slices.Clone(s.cluster), func(o *manifest.Object) bool { return o.Kind != "Pod" && !strings.HasPrefix(o.Kind, "PersistentVolume") })
+		passing := slices.DeleteFunc(slices.Clone(s.cluster), func(o *manifest.Object) bool {
+			return o.Kind != "Pod" && !strings.HasPrefix(o.Kind, "PersistentVolume")
+		})
 		for _, object := range passing {
 			model.Delete(object.Ref)
 		}
