@@ -96,6 +96,9 @@ func wantedBy(job *batchv1.Job) int32 {
 // RecountQuotas returns once each quota's usage has been counted again.
 func (c *Cluster) RecountQuotas(t testing.TB, s *State) {
 	t.Helper()
+	// Admission charges a pod before it exists. A count in between would drop the charge.
+	c.proxy.creating.Lock()
+	defer c.proxy.creating.Unlock()
 	for _, quota := range s.Quotas {
 		c.nudges++
 		patch := fmt.Appendf(nil, `{"spec":{"hard":{%q:"%d"}}}`, quotaProbe, c.nudges)

@@ -45,6 +45,8 @@ type proxy struct {
 	holds      Holds
 	forward    *httputil.ReverseProxy
 	stop       func()
+	// creating is shared by the pod creations under way. Who holds it alone delays new ones.
+	creating sync.RWMutex
 
 	mu      sync.Mutex
 	refused map[types.UID]string
@@ -91,6 +93,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if pod, ok := write.Object.(*corev1.Pod); ok && r.Method == http.MethodPost {
+		p.creating.RLock()
+		defer p.creating.RUnlock()
 		if body, err = json.Marshal(pod); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
