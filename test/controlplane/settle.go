@@ -11,6 +11,10 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 )
 
+// sleepingScheduler is how long a pod may wait before a fresh scheduler is asked.
+// One that has missed a wake-up would try again only after five minutes.
+const sleepingScheduler = 20 * time.Second
+
 // Settle waits until nothing moves any more, and returns that state. Time
 // proves nothing on a busy machine, so it asks for evidence: whatever does not
 // run has a lasting reason, every controller has looked again and then answered
@@ -41,6 +45,7 @@ func (c *Cluster) Settle(t testing.TB) *State {
 func (c *Cluster) awaitLastingReasons(t testing.TB) *State {
 	t.Helper()
 	deadline, nextNudge := time.Now().Add(Patience), time.Now().Add(2*time.Second)
+	nextScheduler := time.Now().Add(sleepingScheduler)
 	for {
 		state := c.Cached()
 		awaited := state.awaited()
@@ -56,6 +61,11 @@ func (c *Cluster) awaitLastingReasons(t testing.TB) *State {
 		if time.Now().After(nextNudge) {
 			c.NudgePods(t, state)
 			nextNudge = time.Now().Add(2 * time.Second)
+		}
+		if i := slices.IndexFunc(state.Pods, state.lacksVerdict); i >= 0 && time.Now().After(nextScheduler) {
+			t.Logf("asking a fresh scheduler about %s, nominated for %q", state.Pods[i].Name, state.Pods[i].Status.NominatedNodeName)
+			c.WithoutScheduler(t, func() {})
+			nextScheduler = time.Now().Add(sleepingScheduler)
 		}
 		time.Sleep(15 * time.Millisecond)
 	}
@@ -135,16 +145,19 @@ func (s *State) awaitedOfPod(pod *corev1.Pod) string {
 		return v.Ephemeral != nil && Named(s.Claims, pod.Namespace, pod.Name+"-"+v.Name) == nil
 	}):
 		return "the ephemeral claim"
-	case awaitsScheduler(pod):
-		verdict := Condition(pod, corev1.PodScheduled)
-		refused := verdict != nil && verdict.Reason == corev1.PodReasonUnschedulable && pod.Status.NominatedNodeName == ""
-		if !refused && !s.AwaitsAbsentProvisioner(pod) {
-			return "the scheduling"
-		}
+	case s.lacksVerdict(pod):
+		return "the scheduling"
 	case s.awaitsKubelet(pod) && !s.cannotMount(pod):
 		return "the start"
 	}
 	return ""
+}
+
+// lacksVerdict holds for a pod that the scheduler has neither placed nor refused for good.
+func (s *State) lacksVerdict(pod *corev1.Pod) bool {
+	verdict := Condition(pod, corev1.PodScheduled)
+	refused := verdict != nil && verdict.Reason == corev1.PodReasonUnschedulable && pod.Status.NominatedNodeName == ""
+	return awaitsScheduler(pod) && !refused && !s.AwaitsAbsentProvisioner(pod)
 }
 
 // AwaitsAbsentProvisioner reports whether the scheduler chose a node for a claim that no driver will provision there.
