@@ -93,11 +93,11 @@ func place(c *cluster.Cluster, applied []*manifest.Object, pods int) error {
 			state.Exists = true
 			simulation.SetClaim(claim, state)
 		}
-		node := simulation.Best(pod, simulation.Feasible(pod)).First()
+		node := simulation.Scorer.Best(pod, simulation.Feasible(pod)).First()
 		if node == cluster.NoNode {
 			return fmt.Errorf("berth found no node for pod %d of %s", i, applied[0])
 		}
-		simulation.Bind(simulation.BindingsOn(pod, node)[0])
+		simulation.Bind(pod.BindingsOn(node)[0])
 		simulation.Set(pod, schedule.On(node, schedule.Bound))
 	}
 	return nil

@@ -110,7 +110,7 @@ func (b *board) ownDemand(plan schedule.Plan) []int64 {
 	if slices.ContainsFunc(plan.Claims, func(c *schedule.Claim) bool { return c.Shared }) {
 		plan.Claims = nil
 	}
-	return b.sim.Demand(plan)
+	return b.sim.Usage.Demand(plan)
 }
 
 // holds reports whether nodes have room for each load, with one of them lost if so asked.
@@ -121,8 +121,8 @@ func (z *sizing) holds(nodes cluster.NodeSet, loads []load, losesOne bool) bool 
 		room, largest := make([]int64, width+1), make([]int64, width+1)
 		for n := range l.nodes.Clone().Keep(nodes).All() {
 			has := make([]int64, 0, width+1)
-			for _, d := range z.sim.Dimensions() {
-				has = append(has, min(max(z.sim.Capacity(n, d), 0), l.total[d.Index]))
+			for _, d := range z.sim.Usage.Dimensions() {
+				has = append(has, min(max(z.sim.Usage.Capacity(n, d), 0), l.total[d.Index]))
 			}
 			pods := min(timesIn(has, l.each), l.pods)
 			if l.apart {

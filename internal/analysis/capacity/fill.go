@@ -64,7 +64,7 @@ func (f *filler) next(placed int) *schedule.Pod {
 // spreadOut goes round the nodes, giving each a pod while it takes one. It also names what the last pod fails.
 func (f *filler) spreadOut() (placed int, limit string) {
 	p := f.next(0)
-	want := f.sim.Demand(p.Plan)
+	want := f.sim.Usage.Demand(p.Plan)
 	nodes := p.Template.Allowed().AppendTo(nil)
 	if p.Plain() {
 		return f.countPlain(p, nodes, want)
@@ -78,7 +78,7 @@ func (f *filler) spreadOut() (placed int, limit string) {
 				p = f.next(placed)
 				return false
 			}
-			left = f.sim.Left(n, left[:0])
+			left = f.sim.Usage.Left(n, left[:0])
 			return len(p.Claims) == 0 && timesIn(left, want) == 0
 		})
 	}
@@ -94,7 +94,7 @@ func (f *filler) countPlain(p *schedule.Pod, nodes []cluster.NodeID, want []int6
 	var left []int64
 	ends := make([]int, len(want))
 	for _, n := range nodes {
-		left = f.sim.Left(n, left[:0])
+		left = f.sim.Usage.Left(n, left[:0])
 		times := timesIn(left, want)
 		count = min(count+int(times), f.admitted)
 		for d, amount := range want {
@@ -106,14 +106,14 @@ func (f *filler) countPlain(p *schedule.Pod, nodes []cluster.NodeID, want []int6
 	if len(nodes) == 0 {
 		return 0, f.limitOf(p)
 	}
-	return count, string(f.sim.Dimensions()[slices.Index(ends, slices.Max(ends))].Resource)
+	return count, string(f.sim.Usage.Dimensions()[slices.Index(ends, slices.Max(ends))].Resource)
 }
 
 // place puts a pod on a node if it would be scheduled there and start.
 func (f *filler) place(p *schedule.Pod, n cluster.NodeID) bool {
 	mark := f.sim.Mark()
 	if f.bindImmediate(p, n); f.sim.Fits(p, n) {
-		if bindings := f.sim.BindingsOn(p, n); len(bindings) > 0 && f.bind(p, n, bindings[0]) {
+		if bindings := p.BindingsOn(n); len(bindings) > 0 && f.bind(p, n, bindings[0]) {
 			return true
 		}
 	}
@@ -139,7 +139,7 @@ func (f *filler) immediateVolumes(c *schedule.Claim) []*schedule.Volume {
 	if !c.Exists {
 		f.sim.SetClaim(c, schedule.ClaimState{Exists: true, Volume: c.Volume, Attached: cluster.NoNode})
 	}
-	volumes, _ := f.sim.ImmediateBindings(c)
+	volumes, _ := c.ImmediateBindings()
 	return volumes
 }
 
@@ -214,7 +214,7 @@ func (f *filler) eachBinding(p *schedule.Pod, unbound []*schedule.Claim, visit f
 		visit(cluster.NoNode, false)
 	}
 	for n := range feasible.All() {
-		for _, binding := range f.sim.BindingsOn(p, n) {
+		for _, binding := range p.BindingsOn(n) {
 			try(func() { visit(n, f.bind(p, n, binding)) })
 		}
 	}

@@ -71,8 +71,8 @@ func (b *board) limitOf(p *schedule.Pod) string {
 
 // refusalsOn names the rules that a node fails, and what it has too little of.
 func (b *board) refusalsOn(p *schedule.Pod, n cluster.NodeID) (rules, lacks []string) {
-	want, left := b.sim.Demand(p.Plan), b.sim.Left(n, nil)
-	for _, d := range b.sim.Dimensions() {
+	want, left := b.sim.Usage.Demand(p.Plan), b.sim.Usage.Left(n, nil)
+	for _, d := range b.sim.Usage.Dimensions() {
 		if want[d.Index] > 0 && left[d.Index] < want[d.Index] {
 			lacks = append(lacks, cmp.Or(string(d.Resource), ruleNames[schedule.AttachLimits]))
 		}

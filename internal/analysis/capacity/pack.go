@@ -33,11 +33,11 @@ func packingsFor(t *trial) []packing {
 // and then the largest.
 func (b *board) rankActors() {
 	sim := b.sim
-	b.scale = slices.Repeat([]float64{1}, len(sim.Dimensions()))
+	b.scale = slices.Repeat([]float64{1}, len(sim.Usage.Dimensions()))
 	b.has = make([][]float64, len(sim.View.Nodes))
 	for n := range sim.View.Registered().All() {
-		for d, dimension := range sim.Dimensions() {
-			b.has[n] = append(b.has[n], float64(max(sim.Capacity(n, dimension), 1)))
+		for d, dimension := range sim.Usage.Dimensions() {
+			b.has[n] = append(b.has[n], float64(max(sim.Usage.Capacity(n, dimension), 1)))
 			b.scale[d] = max(b.scale[d], b.has[n][d])
 		}
 	}
@@ -51,7 +51,7 @@ func (b *board) rankActors() {
 		if len(plans[0].Claims) > 0 || plans[0].Template.Attracted() {
 			held = 1
 		}
-		for d, amount := range sim.Demand(plans...) {
+		for d, amount := range sim.Usage.Demand(plans...) {
 			size = max(size, float64(amount)/b.scale[d])
 		}
 		hardness[a] = []float64{float64(a.PodSet().PerNode), -float64(plans[0].Template.Eligible().Len()), held, size}
@@ -148,7 +148,7 @@ func (p *packer) stepOf(a *control.Actor) bool {
 			refused = pod.Pod
 			continue
 		}
-		if move, ok := p.sim.BindMove(pod, n); ok {
+		if move, ok := p.sim.Scheduler.BindMove(pod, n); ok {
 			p.sim.Apply(&move)
 			return true
 		}
@@ -167,7 +167,7 @@ func (p *packer) pick(plan schedule.Plan, feasible cluster.NodeSet) cluster.Node
 	if p.spared.Exists() && !feasible.Within(p.spared) {
 		feasible.Drop(p.spared)
 	}
-	want := p.sim.Demand(plan)
+	want := p.sim.Usage.Demand(plan)
 	best, least := cluster.NoNode, math.Inf(1)
 	for n := range feasible.All() {
 		if cost := p.cost(n, want); cost < least {
@@ -181,7 +181,7 @@ func (p *packer) pick(plan schedule.Plan, feasible cluster.NodeSet) cluster.Node
 // what the pod takes most of. The conversions keep products from being fused, so that every processor
 // makes the same choice.
 func (p *packer) cost(n cluster.NodeID, want []int64) (cost float64) {
-	p.left = p.sim.Left(n, p.left[:0])
+	p.left = p.sim.Usage.Left(n, p.left[:0])
 	for d, has := range p.has[n] {
 		if want[d] == 0 {
 			continue

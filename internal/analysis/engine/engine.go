@@ -76,7 +76,7 @@ func (m *Model) Rank(pod *corev1.Pod) []NodeScore {
 	defer m.mu.RUnlock()
 	state, p := control.NewCatalog(m.cluster, nil, nil).Alone(pod, m.drivers)
 	feasible := state.Feasible(p).AppendTo(nil)
-	scores := state.Scores(p, feasible)
+	scores := state.Scorer.Scores(p, feasible)
 	ranked := make([]NodeScore, len(feasible))
 	for i, n := range feasible {
 		ranked[i] = NodeScore{m.cluster.Nodes[n].Name, int64(scores[n])}

@@ -148,7 +148,7 @@ func (j *judge) play(
 			open := feasible.AppendTo(nil)
 			j.random.Shuffle(len(open), func(a, b int) { open[a], open[b] = open[b], open[a] })
 			for _, n := range open {
-				if held != nil && sim.HasRoomByPreemption(held.Template, n) && sim.Fits(held.Pod, n) {
+				if held != nil && sim.Usage.HasRoomByPreemption(held.Template, n) && sim.Fits(held.Pod, n) {
 					return []cluster.NodeID{n}
 				}
 			}

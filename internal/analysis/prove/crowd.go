@@ -42,7 +42,7 @@ func NewCrowd(sim *control.Simulation) *Crowd {
 			m.shares = m.shares || slices.ContainsFunc(plan.Claims, func(c *schedule.Claim) bool { return c.Shared })
 		}
 		key := m.nodes.Digest().Int(m.podSet.PerNode)
-		for _, amount := range sim.Demand(m.podSet.Plans...) {
+		for _, amount := range sim.Usage.Demand(m.podSet.Plans...) {
 			key = key.With(uint64(amount))
 		}
 		if _, known := sorts[key]; !known {
@@ -93,7 +93,7 @@ func distinctPlans(s *schedule.State, plans []schedule.Plan) []schedule.Plan {
 	var kept []schedule.Plan
 	for _, plan := range plans {
 		if !slices.ContainsFunc(kept, func(other schedule.Plan) bool {
-			return other.Template == plan.Template && slices.Equal(s.Demand(other), s.Demand(plan))
+			return other.Template == plan.Template && slices.Equal(s.Usage.Demand(other), s.Usage.Demand(plan))
 		}) {
 			kept = append(kept, plan)
 		}
@@ -108,7 +108,7 @@ func (c *Crowd) SureToRun(a *control.Actor, trial Trial) bool {
 	differs := func(plan schedule.Plan) bool {
 		return !plan.Plain() || plan.Template.SkipsScheduler() ||
 			plan.Template.Eligible().Digest() != m.nodes.Digest() ||
-			!slices.Equal(c.sim.Demand(plan), c.sim.Demand(m.podSet.Plans...))
+			!slices.Equal(c.sim.Usage.Demand(plan), c.sim.Usage.Demand(m.podSet.Plans...))
 	}
 	if !outline.Regular || len(outline.Plans) == 0 || slices.ContainsFunc(m.podSet.Plans, differs) {
 		return outline.Regular && c.sure(a, outline.Plans, beside, trial)

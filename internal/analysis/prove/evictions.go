@@ -24,7 +24,7 @@ const (
 
 // JudgeEvictions judges the subject's budgets by their numbers alone.
 func JudgeEvictions(sim *control.Simulation) Evictions {
-	budgets := sim.BudgetsOver(sim.Subject)
+	budgets := sim.Budgets.Over(sim.Subject)
 	switch pods, nodes := sim.Undisruptable(sim.Subject); {
 	case pods:
 		return Refused

@@ -72,7 +72,7 @@ func (q *query) sureNodes() cluster.NodeSet {
 		return q.View.NoNodes()
 	}
 	nodes := q.open(t.Allowed().Clone())
-	return q.Spacious(nodes, q.Demand(q.plan), q.rivals, q.Load.Onto(nodes))
+	return q.Spacious(nodes, q.Usage.Demand(q.plan), q.rivals, q.Load.Onto(nodes))
 }
 
 // Separated reports whether the scheduler never puts two of a set's pods in one domain of a topology.

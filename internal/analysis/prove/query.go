@@ -122,5 +122,5 @@ func (q *query) keeps(nodes cluster.NodeSet, crowding []schedule.PodSet, enough 
 		nodes, emptied = q.stocked(nodes, stock)
 		enough += emptied
 	}
-	return q.Keeps(nodes, q.Demand(q.plan), crowding, q.Load.Onto(nodes), enough)
+	return q.Keeps(nodes, q.Usage.Demand(q.plan), crowding, q.Load.Onto(nodes), enough)
 }

@@ -17,7 +17,7 @@ const manyNodes = 128
 
 func (r Room) addPodSet(q *demand, podSet schedule.PodSet) {
 	pods := int64(cmp.Or(podSet.PerNode, podSet.Peak))
-	all, each, total := r.Demand(podSet.Plans...), make(vector, len(q.want)), make(vector, len(q.want))
+	all, each, total := r.Usage.Demand(podSet.Plans...), make(vector, len(q.want)), make(vector, len(q.want))
 	for i, d := range q.dimensions {
 		each[i], total[i] = all[d.Index], times(all[d.Index], pods)
 	}
@@ -44,7 +44,7 @@ func (r Room) keeps(
 		return false
 	}
 	begin := func(withRivals bool) *demand {
-		q := newDemand(r.View, r.Dimensions(), want, nodes)
+		q := newDemand(r.View, r.Usage.Dimensions(), want, nodes)
 		for _, podSet := range podSets {
 			if podSet.PerNode > 0 || withRivals {
 				r.addPodSet(q, podSet)
@@ -78,7 +78,7 @@ func (r Room) keeps(
 	}
 	q := begin(true).under(load)
 	if lift {
-		q.lifted = r.Capacity
+		q.lifted = r.Usage.Capacity
 	}
 	return q.leaves(enough)
 }
@@ -102,7 +102,7 @@ func (r Room) Total(podSets []schedule.PodSet) []int64 {
 }
 
 func (r Room) most(podSets []schedule.PodSet, load *Load, nodes cluster.NodeSet) vector {
-	q := newDemand(r.View, r.Dimensions(), slices.Repeat(vector{1}, len(r.Dimensions())), nodes)
+	q := newDemand(r.View, r.Usage.Dimensions(), slices.Repeat(vector{1}, len(r.Usage.Dimensions())), nodes)
 	for _, podSet := range podSets {
 		r.addPodSet(q, podSet)
 	}
@@ -127,8 +127,8 @@ func (r Room) Spacious(nodes cluster.NodeSet, want vector, podSets []schedule.Po
 	}
 	kept := nodes.Clone()
 	for n := range nodes.All() {
-		for _, d := range r.Dimensions() {
-			if want[d.Index] > 0 && r.Capacity(n, d)+held(n, d) < want[d.Index]+total[d.Index] {
+		for _, d := range r.Usage.Dimensions() {
+			if want[d.Index] > 0 && r.Usage.Capacity(n, d)+held(n, d) < want[d.Index]+total[d.Index] {
 				kept.Remove(n)
 				break
 			}

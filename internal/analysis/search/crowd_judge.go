@@ -32,7 +32,7 @@ const mostStepsInAll = 400_000
 // judge tells the watchers how a history has ended, as far as these effects go.
 func (v *visit) judge(watchers []watcher, plan *plan, judged effects) {
 	scored := plan.scored && v.scored
-	history := sync.OnceValue(func() *control.History { return v.sim.History() })
+	history := sync.OnceValue(func() *control.History { return v.sim.Log.History() })
 	v.steps += len(watchers) / 8
 	for _, w := range watchers {
 		verdict := v.sim.VerdictOf(w.actor)
@@ -122,8 +122,8 @@ func (v *visit) lacking(p *control.Pod, n cluster.NodeID) *schedule.Dimension {
 	if p.Template.Preempts() {
 		priority = p.Template.Priority
 	}
-	for _, d := range v.sim.Dimensions() {
-		if want := p.Template.Requests.Of(d.Resource); want > 0 && v.sim.RoomAt(n, d, priority) < want {
+	for _, d := range v.sim.Usage.Dimensions() {
+		if want := p.Template.Requests.Of(d.Resource); want > 0 && v.sim.Usage.RoomAt(n, d, priority) < want {
 			return d
 		}
 	}
@@ -133,7 +133,7 @@ func (v *visit) lacking(p *control.Pod, n cluster.NodeID) *schedule.Dimension {
 // shortageOf names the resource that most of a pod's nodes have run out of. It returns nil if its rules leave it none.
 func (v *visit) shortageOf(p *control.Pod) *Shortage {
 	nodes := v.sim.PassingRules(p.Pod)
-	short, example := make([]int, len(v.sim.Dimensions())), make([]cluster.NodeID, len(v.sim.Dimensions()))
+	short, example := make([]int, len(v.sim.Usage.Dimensions())), make([]cluster.NodeID, len(v.sim.Usage.Dimensions()))
 	for n := range nodes.All() {
 		if d := v.lacking(p, n); d != nil {
 			if short[d.Index]++; short[d.Index] == 1 {
@@ -149,7 +149,7 @@ func (v *visit) shortageOf(p *control.Pod) *Shortage {
 	if nodes.Len() == 1 {
 		words = "other pods can fill the only node that it may use"
 	}
-	return &Shortage{Resource: v.sim.Dimensions()[worst].Resource, Node: v.view.Nodes[example[worst]], Words: words}
+	return &Shortage{Resource: v.sim.Usage.Dimensions()[worst].Resource, Node: v.view.Nodes[example[worst]], Words: words}
 }
 
 // offerReplay lets a crowd's outcome be played again with fewer facts. The participants take

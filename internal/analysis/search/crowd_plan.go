@@ -111,7 +111,7 @@ func (c *crowd) aimAt(actors []*control.Actor) *aim {
 		if len(plans) == 0 {
 			continue
 		}
-		demand := c.sim.Demand(plans...)
+		demand := c.sim.Usage.Demand(plans...)
 		if a.want == nil {
 			a.want = demand
 		}
@@ -127,7 +127,7 @@ func (c *crowd) aimAt(actors []*control.Actor) *aim {
 		return nil
 	}
 	a.prices = make([]float64, len(a.want))
-	for _, d := range c.sim.Dimensions() {
+	for _, d := range c.sim.Usage.Dimensions() {
 		sum := 1.0
 		for n := range a.nodes.All() {
 			sum += float64(max(a.slack(n, d), 0))
@@ -156,13 +156,13 @@ func (c *crowd) nodesLeftTo(a *control.Actor) cluster.NodeSet {
 }
 
 func (a *aim) slack(n cluster.NodeID, d *schedule.Dimension) int64 {
-	return a.sim.RoomAt(n, d, a.priority) - a.want[d.Index] + 1
+	return a.sim.Usage.RoomAt(n, d, a.priority) - a.want[d.Index] + 1
 }
 
 // cost is what it takes to close a node, before and after it gets a pod.
 func (a *aim) cost(n cluster.NodeID, pod []int64) (before, after float64) {
 	before, after = math.Inf(1), math.Inf(1)
-	for _, d := range a.sim.Dimensions() {
+	for _, d := range a.sim.Usage.Dimensions() {
 		if a.want[d.Index] > 0 {
 			slack, price := a.slack(n, d), a.prices[d.Index]
 			before = min(before, float64(max(slack, 0))*price)
@@ -182,7 +182,7 @@ func (c *crowd) pick(plan *plan, p *control.Pod, nodes []cluster.NodeID) (best c
 	if a == nil || p.Template.Priority < a.priority {
 		return c.pickGently(plan, p, nodes, start), true
 	}
-	size, bestProgress, bestRest, compared := c.sim.Demand(p.Plan), 0.0, 0.0, 0
+	size, bestProgress, bestRest, compared := c.sim.Usage.Demand(p.Plan), 0.0, 0.0, 0
 	best = nodes[start]
 	for i := 0; i < len(nodes) && compared < mostNodesCompared; i++ {
 		n := nodes[(start+i)%len(nodes)]
@@ -215,17 +215,17 @@ func (c *crowd) pickGently(plan *plan, p *control.Pod, nodes []cluster.NodeID, s
 	if plan.first == nil || plan.scored || !plan.tight {
 		return best
 	}
-	size := c.sim.Demand(p.Plan)
+	size := c.sim.Usage.Demand(p.Plan)
 	for i := range min(len(nodes), mostNodesCompared) {
 		n, copies := nodes[(start+i)%len(nodes)], math.Inf(1)
-		for _, d := range c.sim.Dimensions() {
+		for _, d := range c.sim.Usage.Dimensions() {
 			if size[d.Index] > 0 {
 				// A favourite is safest where little is left to gain by preempting it.
 				priority := int32(math.MinInt32)
 				if plan.first[p.Actor] {
 					priority = p.Template.Priority + 1
 				}
-				copies = min(copies, float64(c.sim.RoomAt(n, d, priority))/float64(size[d.Index]))
+				copies = min(copies, float64(c.sim.Usage.RoomAt(n, d, priority))/float64(size[d.Index]))
 			}
 		}
 		if copies < least {

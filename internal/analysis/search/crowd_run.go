@@ -103,13 +103,13 @@ func (r *runner) schedule(q queued) {
 	for q.Phase == schedule.Pending {
 		useless := false
 		r.steps += 1 + len(r.view.Nodes)/nodesPerStep
-		r.moves = r.sim.SchedulingMoves(q.Pod, control.Policy{
+		r.moves = r.sim.Scheduler.Moves(q.Pod, control.Policy{
 			Nodes: func(p *control.Pod, feasible cluster.NodeSet) []cluster.NodeID {
 				if feasible.Empty() {
 					return nil
 				}
 				if r.plan.scored {
-					feasible = r.sim.Best(p.Pod, feasible)
+					feasible = r.sim.Scorer.Best(p.Pod, feasible)
 				}
 				r.nodes = feasible.AppendTo(r.nodes[:0])
 				n, useful := r.pick(r.plan, p, r.nodes)

@@ -181,7 +181,7 @@ func (s *search) extremeChoice(p *control.Pod, feasible cluster.NodeSet) []clust
 		return nil
 	}
 	if s.sim.Scored {
-		feasible = s.sim.Best(p.Pod, feasible)
+		feasible = s.sim.Scorer.Best(p.Pod, feasible)
 	}
 	preferred := feasible.Clone().Drop(s.sim.Occupied())
 	if s.temper == hasty {

@@ -109,7 +109,7 @@ func (s *search) judgeOutage() reach {
 			witness.Placement[i].State = report.PodLost
 		}
 		s.hitTarget(s.sim, t)
-		witness.Steps = s.sim.Steps()
+		witness.Steps = s.sim.Log.Steps()
 		s.witnesses[outage] = witness
 	}
 	return reach{outage, outage}

@@ -64,7 +64,7 @@ func (s *search) sample() {
 					return nil
 				}
 				if s.sim.Scored {
-					feasible = s.sim.Best(p.Pod, feasible)
+					feasible = s.sim.Scorer.Best(p.Pod, feasible)
 				}
 				nodes = feasible.AppendTo(nodes[:0])
 				s.work += len(nodes) / 256
@@ -86,7 +86,7 @@ func (s *search) follow(steps []report.Step, closed cluster.NodeSet) {
 	}
 	next := func(p *control.Pod) int {
 		left := binds[p.Actor.String()]
-		left = left[min(s.sim.Binds(p.Actor), len(left)):]
+		left = left[min(s.sim.Log.Binds(p.Actor), len(left)):]
 		if i := slices.IndexFunc(left, func(i int) bool { return steps[i].Pod == p.Name }); i >= 0 {
 			return left[i]
 		}

@@ -184,7 +184,7 @@ func (s *search) witness() Witness {
 	return Witness{
 		Target:    s.current.name,
 		Earlier:   slices.Clone(s.route),
-		Steps:     s.sim.Steps(),
+		Steps:     s.sim.Log.Steps(),
 		Placement: s.sim.Placement(s.ZoneLabel),
 		Verdict:   s.sim.Verdict(),
 		Volumes:   s.sim.Subject.StuckVolumes(),

@@ -314,7 +314,7 @@ func (s *search) everyChoice(p *control.Pod, feasible cluster.NodeSet) []cluster
 		return nil
 	}
 	if s.sim.Scored {
-		feasible = s.sim.Best(p.Pod, feasible)
+		feasible = s.sim.Scorer.Best(p.Pod, feasible)
 	}
 	return s.symmetry.Choices(feasible)
 }

@@ -181,9 +181,9 @@ func (l *Symmetry) measure(usable cluster.NodeSet) {
 		plans = append(plans, podSet.Plans...)
 		l.peak += podSet.Peak
 	}
-	l.want, l.total = s.Demand(plans...), s.Total(l.outlook.PodSets)
+	l.want, l.total = s.Usage.Demand(plans...), s.Total(l.outlook.PodSets)
 	l.uniform = !l.sticky &&
-		!slices.ContainsFunc(plans, func(plan schedule.Plan) bool { return !slices.Equal(s.Demand(plan), l.want) })
+		!slices.ContainsFunc(plans, func(plan schedule.Plan) bool { return !slices.Equal(s.Usage.Demand(plan), l.want) })
 	l.Robust, l.Spacious = s.View.NoNodes(), s.View.NoNodes()
 	for i, c := range l.classes {
 		c.digest = cluster.Digest(0).Int(i)
@@ -202,11 +202,11 @@ func (l *Symmetry) measure(usable cluster.NodeSet) {
 
 func (l *Symmetry) allHoldEverything(nodes cluster.NodeSet) bool {
 	if nodes.Len() > manyNodes {
-		nodes = nodes.Without(l.state.RoomAtFirst(l.total))
+		nodes = nodes.Without(l.state.Usage.RoomAtFirst(l.total))
 	}
 	for n := range nodes.All() {
-		for _, d := range l.state.Dimensions() {
-			if l.total[d.Index] > 0 && l.state.Capacity(n, d) < l.total[d.Index] {
+		for _, d := range l.state.Usage.Dimensions() {
+			if l.total[d.Index] > 0 && l.state.Usage.Capacity(n, d) < l.total[d.Index] {
 				return false
 			}
 		}
@@ -244,9 +244,9 @@ func (l *Symmetry) robustIn(c *class, plain cluster.NodeSet) cluster.NodeSet {
 // depth is how many of the largest pod a node holds, up to all that there are.
 func (l *Symmetry) depth(n cluster.NodeID) int {
 	depth := int64(l.peak)
-	for _, d := range l.state.Dimensions() {
+	for _, d := range l.state.Usage.Dimensions() {
 		if l.want[d.Index] > 0 {
-			depth = min(depth, max(l.state.Capacity(n, d), 0)/l.want[d.Index])
+			depth = min(depth, max(l.state.Usage.Capacity(n, d), 0)/l.want[d.Index])
 		}
 	}
 	return int(depth)
@@ -297,12 +297,12 @@ func (l *Symmetry) Kind(n cluster.NodeID) cluster.Digest {
 	case !s.Scored && (c.ample || l.uniform):
 		kind = kind.Int(l.depth(n))
 	default:
-		for _, d := range s.Dimensions() {
-			kind = kind.With(uint64(min(s.Capacity(n, d), l.total[d.Index])))
+		for _, d := range s.Usage.Dimensions() {
+			kind = kind.With(uint64(min(s.Usage.Capacity(n, d), l.total[d.Index])))
 		}
 	}
 	if s.Scored {
-		kind = kind.And(s.LoadDigest(n))
+		kind = kind.And(s.Scorer.LoadDigest(n))
 	}
 	l.kinds[n] = kind
 	return kind

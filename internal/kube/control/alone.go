@@ -23,15 +23,12 @@ func (c *Catalog) Alone(source *corev1.Pod, drivers locality.Drivers) (*schedule
 		defined, _ := define(owner)
 		revision.Siblings = defined.siblings
 	}
-	workload.Revisions, workload.Releases = []*Revision{
-		revision,
-	}, []*Release{
-		{Object: object, Revision: revision, Replicas: 1},
-	}
-	sim := &Simulation{catalog: c, State: schedule.NewState(schedule.Setup{View: c.View, Drivers: drivers, Scored: true})}
-	a := &Actor{Workload: workload}
-	m := sim.newPodTemplate(a, revision, nil)
-	plan := schedule.Plan{Template: m.Template, Claims: sim.claimsOf(pod, m, nil), Pin: cluster.NoNode}
-	sim.Seal()
-	return sim.State, sim.AddPod(plan, 0, schedule.Waiting)
+	workload.Revisions = []*Revision{revision}
+	workload.Releases = []*Release{{Object: object, Revision: revision, Replicas: 1}}
+	state := schedule.NewState(schedule.Setup{View: c.View, Drivers: drivers, Scored: true})
+	templates := podTemplateSet{state: state, catalog: c}
+	m := templates.add(&Actor{Workload: workload}, revision, nil)
+	plan := schedule.Plan{Template: m.Template, Claims: templates.claimsOf(pod, m, nil), Pin: cluster.NoNode}
+	state.Seal()
+	return state, state.AddPod(plan, 0, schedule.Waiting)
 }

@@ -87,8 +87,17 @@ func (c *census) addController(w *Workload, replicas int32) {
 	}
 }
 
-func (sim *Simulation) addBudgets(ns *namespace) {
-	for _, rule := range sim.catalog.budgetsIn(ns.name) {
+// Budgets holds the PodDisruptionBudgets over a simulation's actors.
+type Budgets struct {
+	state    *schedule.State
+	catalog  *Catalog
+	all      []*budget
+	finished []*finishedPod
+}
+
+// add takes in the budgets over a namespace's actors. Drained is the subject if it is to be drained, or nil.
+func (bs *Budgets) add(ns *namespace, drained *Actor) {
+	for _, rule := range bs.catalog.budgetsIn(ns.name) {
 		b := &budget{budgetRule: rule, limits: true, strict: true}
 		for _, a := range ns.actors {
 			for _, m := range a.podTemplates {
@@ -104,46 +113,47 @@ func (sim *Simulation) addBudgets(ns *namespace) {
 			continue
 		}
 		b.evictsUnready = ptr.Deref(rule.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-		sim.countStanding(b)
-		if sim.options.Drains && sim.Facts != nil {
-			sim.relaxBudget(b)
+		bs.countStanding(b)
+		if b.report.unknown != "" && b.coversAny(drained) {
+			bs.state.Guess("whether " + b.report.unknown + " serves a scale, without which budget " + b.Name +
+				" allows no eviction")
 		}
-		sim.budgets = append(sim.budgets, b)
+		if drained != nil && bs.state.Facts != nil {
+			bs.relax(b)
+		}
+		bs.all = append(bs.all, b)
 	}
 }
 
-func (sim *Simulation) countStanding(b *budget) {
+func (bs *Budgets) countStanding(b *budget) {
 	var seen []*Workload
-	for _, pod := range sim.View.PodsMatching(b.Namespace, b.selector) {
-		if sim.Lifted[pod] || pod.Promised() {
+	for _, pod := range bs.state.View.PodsMatching(b.Namespace, b.selector) {
+		if bs.state.Lifted[pod] || pod.Promised() {
 			continue
 		}
 		b.standing.pods++
 		if pod.Ready() && !pod.Terminating() {
 			b.standing.healthy++
 		}
-		if owner := sim.catalog.Of(pod); owner != nil && !slices.Contains(seen, owner) {
+		if owner := bs.catalog.Of(pod); owner != nil && !slices.Contains(seen, owner) {
 			seen = append(seen, owner)
 			b.standing.addController(owner, owner.Releases[0].Replicas)
 		}
 	}
 	b.standing.scale, b.standing.unscaled = b.standing.scale+b.report.extra, b.standing.unscaled || b.report.failed
-	sim.addFinished(b, seen)
-	if b.report.unknown != "" && sim.options.Drains && b.coversAny(sim.Subject) {
-		sim.Guess("whether " + b.report.unknown + " serves a scale, without which budget " + b.Name + " allows no eviction")
-	}
+	bs.addFinished(b, seen)
 }
 
-func (sim *Simulation) relaxBudget(b *budget) {
+func (bs *Budgets) relax(b *budget) {
 	holds := func(field string, says func() string) bool {
-		return sim.Facts.Holds(fact.Fact{Object: b.object, Field: field, Says: says})
+		return bs.state.Facts.Holds(fact.Fact{Object: b.object, Field: field, Says: says})
 	}
 	field := "spec.minAvailable"
 	if b.Spec.MaxUnavailable != nil {
 		field = "spec.maxUnavailable"
 	}
 	b.limits = holds(field, func() string {
-		full := sim.censusAtFull(b)
+		full := b.censusAtFull()
 		if full.unscaled && b.needsScale() {
 			return "is measured against the replicas of the pods' controllers"
 		}
@@ -165,7 +175,7 @@ func (sim *Simulation) relaxBudget(b *budget) {
 			return "selects pods whose controller has no scale, so the budget reports SyncFailed and allows nothing"
 		case slices.ContainsFunc(b.finished, hasNoScale):
 			return "also selects the finished pods of a Job, which has no replicas, so the budget allows nothing"
-		case sim.censusAtFull(b).unscaled && b.needsScale():
+		case b.censusAtFull().unscaled && b.needsScale():
 			return "also selects pods of a Job or DaemonSet, which has no replicas, so the budget allows nothing"
 		}
 		return "selects pods that another budget selects too, and such a pod is never evicted"
@@ -206,7 +216,7 @@ func (b *budget) allowed(c census) int32 {
 	return 0
 }
 
-func (sim *Simulation) census(b *budget) census {
+func (b *budget) census() census {
 	c := b.standing
 	c.addFinished(b.lingering)
 	for _, a := range b.actors {
@@ -226,7 +236,7 @@ func (sim *Simulation) census(b *budget) census {
 }
 
 // censusAtFull counts as a drain begins: the pods as they run, or all that a workload has yet to deploy.
-func (sim *Simulation) censusAtFull(b *budget) census {
+func (b *budget) censusAtFull() census {
 	c := b.standing
 	c.addFinished(b.lingering)
 	for _, a := range b.actors {
@@ -250,20 +260,3 @@ func (sim *Simulation) censusAtFull(b *budget) census {
 func (b *budget) covers(m *podTemplate) bool { return slices.Contains(m.budgets, b) }
 
 func (b *budget) coversAny(a *Actor) bool { return slices.Contains(b.actors, a) }
-
-// guard marks the victims of a preemption that would break a budget, as the scheduler does.
-func (sim *Simulation) guard(victims []*schedule.Pod) []bool {
-	breaks := make([]bool, len(victims))
-	for i, victim := range victims {
-		for _, b := range sim.pods[victim.Index].podTemplate.budgets {
-			allowed := b.allowed(sim.census(b))
-			for _, earlier := range victims[:i] {
-				if b.covers(sim.pods[earlier.Index].podTemplate) {
-					allowed--
-				}
-			}
-			breaks[i] = breaks[i] || allowed <= 0 && !b.selector.Everything()
-		}
-	}
-	return breaks
-}

@@ -92,18 +92,18 @@ type finishedPod struct {
 }
 
 // addFinished takes in the finished pods whose controllers the budget would not count without them.
-func (sim *Simulation) addFinished(b *budget, counted []*Workload) {
+func (bs *Budgets) addFinished(b *budget, counted []*Workload) {
 	for _, pod := range b.finished {
-		f := &finishedPod{node: sim.View.NodeNamed(pod.Spec.NodeName)}
+		f := &finishedPod{node: bs.state.View.NodeNamed(pod.Spec.NodeName)}
 		if !hasNoScale(pod) {
-			f.owner = sim.catalog.Of(pod)
+			f.owner = bs.catalog.Of(pod)
 			plays := slices.ContainsFunc(b.actors, func(a *Actor) bool { return a.Workload == f.owner })
 			if f.owner == nil || plays || slices.Contains(counted, f.owner) {
 				continue
 			}
 		}
 		if !slices.ContainsFunc(b.lingering, func(other *finishedPod) bool { return *other == *f }) {
-			b.lingering, sim.finished = append(b.lingering, f), append(sim.finished, f)
+			b.lingering, bs.finished = append(b.lingering, f), append(bs.finished, f)
 		}
 	}
 }
@@ -123,20 +123,20 @@ func (c *census) addFinished(pods []*finishedPod) {
 }
 
 // removeFinished deletes the finished pods of some nodes. No budget holds their eviction back.
-func (sim *Simulation) removeFinished(nodes cluster.NodeSet) {
-	for _, f := range sim.finished {
+func (bs *Budgets) removeFinished(nodes cluster.NodeSet) {
+	for _, f := range bs.finished {
 		if f.node != cluster.NoNode && nodes.Exists() && nodes.Has(f.node) {
-			sim.SetCell(&f.gone, 1)
+			bs.state.SetCell(&f.gone, 1)
 		}
 	}
 }
 
 // finishedNodes returns a set for each node whose finished pods make it unlike the others.
-func (sim *Simulation) finishedNodes() []cluster.NodeSet {
+func (bs *Budgets) finishedNodes() []cluster.NodeSet {
 	var sets []cluster.NodeSet
-	for _, f := range sim.finished {
-		if f.node != cluster.NoNode && (sim.options.Drains || sim.options.Loses) {
-			sets = append(sets, sim.View.NodesOf(f.node))
+	for _, f := range bs.finished {
+		if f.node != cluster.NoNode {
+			sets = append(sets, bs.state.View.NodesOf(f.node))
 		}
 	}
 	return sets

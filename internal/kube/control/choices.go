@@ -22,7 +22,7 @@ type Policy struct {
 
 // Moves lists what may happen next. It is empty when nothing moves any more.
 func (sim *Simulation) Moves(policy Policy) []Move {
-	moves, forced := sim.claimMoves()
+	moves, forced := sim.claims.moves()
 	if forced {
 		return moves
 	}
@@ -39,14 +39,14 @@ func (sim *Simulation) Moves(policy Policy) []Move {
 	if sim.lazyCreate {
 		sim.creationMoves(add)
 	}
-	sim.nodeMoves(sim.pods[:len(sim.Pods)], add)
+	sim.nodeMoves(sim.pods.all(), add)
 	var pending []*Pod
-	for _, p := range sim.pods[:len(sim.Pods)] {
+	for _, p := range sim.pods.all() {
 		if p.Phase == schedule.Pending && (sim.options.Unreduced || !slices.ContainsFunc(pending, p.twin)) {
 			pending = append(pending, p)
 		}
 	}
-	if sim.preempting {
+	if sim.Scheduler.preempting {
 		// The first history found is the one shown, and in it a preemptor takes its room as soon as it can.
 		rank := map[bool]int{true: 1}
 		slices.SortStableFunc(
@@ -59,7 +59,7 @@ func (sim *Simulation) Moves(policy Policy) []Move {
 	}
 	for _, p := range pending {
 		before := len(moves)
-		if sim.schedulingMoves(p, policy, add); policy.Pick != nil && len(moves) > before {
+		if sim.Scheduler.moves(p, policy, add); policy.Pick != nil && len(moves) > before {
 			break
 		}
 	}
@@ -73,29 +73,8 @@ func (p *Pod) twin(other *Pod) bool {
 	return p.Pin == other.Pin && p.Nominated == other.Nominated && p.Alike(other.Pod)
 }
 
-// claimMoves binds the claims that do not wait for a pod. Where nothing else
-// can bear on a claim's binding, its choices are forced: the only moves for now.
-func (sim *Simulation) claimMoves() (moves []Move, forced bool) {
-	sim.eachClaim(func(c *schedule.Claim, _ bool) {
-		volumes, rivalled := sim.ImmediateBindings(c)
-		if forced || len(volumes) == 0 {
-			return
-		}
-		if forced = !rivalled && !sim.options.Unreduced; forced {
-			moves = nil
-		}
-		for _, volume := range volumes {
-			moves = append(
-				moves,
-				Move{kind: bindClaim, binding: schedule.Binding{Claims: []*schedule.Claim{c}, Volumes: []*schedule.Volume{volume}}},
-			)
-		}
-	})
-	return moves, forced
-}
-
 func (sim *Simulation) creationMoves(add func(Move)) {
-	sim.eachUnmadeClaim(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
+	sim.claims.eachUnmade(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
 	for _, a := range sim.Actors {
 		if a.released > 0 {
 			sim.creationMovesOf(a, add)
@@ -105,7 +84,7 @@ func (sim *Simulation) creationMoves(add func(Move)) {
 
 func (sim *Simulation) creationMovesOf(a *Actor, add func(Move)) {
 	for _, b := range a.creations() {
-		if sim.refusal(b) == "" {
+		if sim.admission.refusal(b) == "" {
 			add(Move{kind: create, creation: &b})
 		}
 	}
@@ -117,11 +96,11 @@ func (sim *Simulation) nodeMoves(pods []*Pod, add func(Move)) {
 		switch {
 		case p.Phase == schedule.Terminating:
 			add(Move{kind: finish, pod: p})
-		case p.Phase == schedule.Bound && sim.startable(p):
+		case p.Phase == schedule.Bound && sim.kubelet.startable(p.Pod):
 			add(Move{kind: start, pod: p})
 		case p.Phase == schedule.Bound:
 			for _, c := range p.Claims {
-				if sim.attachable(p, c) {
+				if sim.kubelet.attachable(p, c) {
 					add(Move{kind: attach, pod: p, claim: c})
 				}
 			}
@@ -129,46 +108,6 @@ func (sim *Simulation) nodeMoves(pods []*Pod, add func(Move)) {
 		if p.Marked && sim.draining == 1 && sim.evictable(p) {
 			add(Move{kind: evict, pod: p})
 		}
-	}
-}
-
-func (sim *Simulation) schedulingMoves(p *Pod, policy Policy, add func(Move)) {
-	feasible := sim.Feasible(p.Pod)
-	if p.Nominated != cluster.NoNode && feasible.Has(p.Nominated) {
-		// The scheduler tries the nominated node first, and looks no further if it passes.
-		feasible.Clear().Add(p.Nominated)
-	}
-	stuck := feasible.Empty()
-	for _, n := range policy.Nodes(p, feasible) {
-		for _, binding := range sim.BindingsOn(p.Pod, n) {
-			add(Move{kind: bind, pod: p, node: n, binding: binding})
-		}
-	}
-	if !stuck {
-		return
-	}
-	var preemptions []schedule.Preemption
-	if sim.preempting {
-		var complete bool
-		preemptions, complete = sim.Preemptions(
-			p.Pod,
-			schedule.Preemptor{Guard: sim.guard, Sample: policy.Sample, Offset: policy.Offset},
-		)
-		sim.TooManyTies = sim.TooManyTies || !complete
-	}
-	for _, preemption := range preemptions {
-		m := Move{kind: preempt, pod: p, node: preemption.Node}
-		for _, victim := range preemption.Victims {
-			m.pods = append(m.pods, sim.pods[victim.Index])
-		}
-		add(m)
-	}
-	// The scheduler takes back a nomination that has come to nothing, and with it the room that it kept.
-	if len(preemptions) == 0 && p.Nominated != cluster.NoNode && !sim.AwaitsVictims(p.Pod) {
-		add(Move{kind: renounce, pod: p})
-	}
-	if sim.options.Grows && len(preemptions) == 0 && p.Nominated == cluster.NoNode {
-		sim.growthMoves(p, add)
 	}
 }
 

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,104 +24,33 @@ type creation struct {
 	name string
 }
 
-// plan gives the pod's claims. Its ephemeral ones are made anew at each call.
-func (sim *Simulation) plan(m *podTemplate, own []*schedule.Claim, pod string, pin cluster.NodeID) schedule.Plan {
-	claims := m.claims
-	if len(own) > 0 || len(m.ephemerals) > 0 {
-		claims = slices.Concat(m.claims, own)
-	}
-	for _, e := range m.ephemerals {
-		claim := sim.NewClaim(m.Namespace, pod+"-"+e.volume, e.request)
-		claim.Ephemeral = true
-		claims = append(claims, claim)
-	}
-	return schedule.Plan{Template: m.Template, Claims: claims, Pin: pin}
-}
-
-// refusal returns why admission refuses the pod now, or "".
-func (sim *Simulation) refusal(b creation) string {
-	b.podTemplate = sim.asAdmittedNow(b.podTemplate)
-	if b.podTemplate.refusal != "" {
-		return b.podTemplate.refusal
-	}
-	var missing []*schedule.Claim
-	for _, c := range b.own {
-		if !c.Exists {
-			if problem := sim.claimProblems[c.Request]; problem != "" {
-				return "its claim " + problem
-			}
-			missing = append(missing, c)
-		}
-	}
-	if len(b.podTemplate.claims)+len(b.own) > 0 {
-		if denial := sim.Denial(
-			schedule.Plan{Template: b.podTemplate.Template, Claims: slices.Concat(b.podTemplate.claims, b.own)},
-		); denial != nil {
-			return denial.Error()
-		}
-	}
-	return sim.overQuota(b.podTemplate.Namespace, b.podTemplate, missing)
-}
-
 // create makes one pod.
 func (sim *Simulation) create(b creation) {
-	b.podTemplate = sim.asAdmittedNow(b.podTemplate)
+	b.podTemplate = sim.admission.asAdmittedNow(b.podTemplate)
 	a, name := b.actor, b.name
 	if name == "" {
 		sim.SetCell(&a.named, a.named+1)
 		name = a.Name + "-" + strconv.Itoa(int(a.named))
 	}
 	for _, c := range b.own {
-		sim.createClaim(c)
+		sim.claims.create(c)
 	}
 	p := sim.addPod(
 		a,
 		&Pod{Name: name, podTemplate: b.podTemplate, slot: b.slot},
-		sim.plan(b.podTemplate, b.own, name, b.pin),
+		b.podTemplate.plan(b.own, name, b.pin),
 		b.tag,
 		schedule.Waiting,
 	)
-	sim.record(event{action: report.Create, pod: p, node: b.pin})
-}
-
-func (sim *Simulation) createClaim(c *schedule.Claim) {
-	if !c.Exists {
-		sim.SetClaim(c, schedule.ClaimState{Exists: true, Volume: c.Volume, Attached: cluster.NoNode})
-	}
+	sim.Log.record(event{action: report.Create, pod: p, node: b.pin})
 }
 
 func (sim *Simulation) addPod(a *Actor, p *Pod, plan schedule.Plan, tag cluster.Digest, state schedule.PodState) *Pod {
 	p.Actor, p.Pod = a, sim.AddPod(plan, tag, state)
-	sim.pods = append(sim.pods[:p.Index], p)
+	sim.pods.add(p)
 	a.pods = append(a.pods[:a.created], p)
 	sim.SetCell(&a.created, a.created+1)
 	return p
-}
-
-// meet prepares a running pod for Start. It has the claims of its pod template, and own.
-func (sim *Simulation) meet(
-	a *Actor,
-	pod *cluster.Pod,
-	usual *podTemplate,
-	own []*schedule.Claim,
-	slot int,
-	pin cluster.NodeID,
-) {
-	if !sim.Lifted[pod] {
-		return
-	}
-	a.present = append(a.present, presence{pod, sim.holder(a, pod, usual), sim.claimsOf(pod, usual, own), slot, pin})
-}
-
-// claimsOf returns the claims of a pod that exists, whose ephemeral ones have their names already.
-func (sim *Simulation) claimsOf(pod *cluster.Pod, m *podTemplate, own []*schedule.Claim) []*schedule.Claim {
-	claims := slices.Concat(m.claims, own)
-	for _, e := range m.ephemerals {
-		claim := sim.ClaimNamed(pod.Namespace, pod.Name+"-"+e.volume, func() *schedule.Request { return e.request })
-		claim.Ephemeral = true
-		claims = append(claims, claim)
-	}
-	return claims
 }
 
 // Start puts the cluster's own pods where they are, and makes the live releases take effect.
@@ -138,10 +66,10 @@ func (sim *Simulation) Start() {
 	// A pod that has not started for a reason that berth models starts when that reason goes.
 	for _, p := range starting {
 		if len(sim.Hindrances(p.Pod)) > 0 {
-			sim.setPhase(p, schedule.Bound)
+			sim.kubelet.setPhase(p, schedule.Bound)
 			p.neverStarted = false
 		} else {
-			sim.holdVolumes(p)
+			sim.kubelet.holdVolumes(p)
 		}
 	}
 	sim.Release(Live)
@@ -171,11 +99,12 @@ func (sim *Simulation) enter(a *Actor, present presence) *Pod {
 	}
 	sim.addPod(a, p, plan, tag, state)
 	// Age would tell all pods apart, so it is kept only where it can decide a preemption.
-	if started := source.Status.StartTime; started != nil && sim.preempting && p.Template.Priority < sim.topPriority {
+	if started := source.Status.StartTime; started != nil && sim.Scheduler.preempting &&
+		p.Template.Priority < sim.topPriority {
 		p.Started = started.Unix()
 	}
 	if state.Placed() && source.Status.Phase != corev1.PodPending {
-		sim.holdVolumes(p)
+		sim.kubelet.holdVolumes(p)
 	}
 	return p
 }

@@ -40,12 +40,12 @@ func (c *Catalog) withEarlierRuns(workloads []*Workload) []*Workload {
 }
 
 // chainRuns makes each CronJob of a namespace wait for its earlier runs.
-func (sim *Simulation) chainRuns(ns *namespace) {
+func (ns *namespace) chainRuns(catalog *Catalog) {
 	for _, next := range ns.actors {
 		if next.Manager != Job {
 			continue
 		}
-		runs := sim.catalog.earlierRuns(next.Workload)
+		runs := catalog.earlierRuns(next.Workload)
 		for _, a := range ns.actors {
 			if slices.Contains(runs, a.Workload) {
 				a.nextRun, next.earlierRuns, ns.coupled = next, append(next.earlierRuns, a), true
@@ -56,9 +56,9 @@ func (sim *Simulation) chainRuns(ns *namespace) {
 
 // idle reports whether a Job is to have no pods now, because it has ended or an earlier run has not.
 // The Job that is being judged never ends.
-func (sim *Simulation) idle(a *Actor) bool {
+func (a *Actor) idle(subject *Actor) bool {
 	if a.nextRun != nil {
-		return a != sim.Subject && a.nextRun.released > 0
+		return a != subject && a.nextRun.released > 0
 	}
 	return slices.ContainsFunc(a.earlierRuns, func(run *Actor) bool {
 		return slices.ContainsFunc(run.Pods(), func(p *Pod) bool { return p.Phase != schedule.Gone })

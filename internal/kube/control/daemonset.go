@@ -27,17 +27,18 @@ func daemonNode(view *cluster.View, pod *cluster.Pod) cluster.NodeID {
 	return pod.Node()
 }
 
-func (sim *Simulation) newDaemonSet(a *Actor) *daemonSet {
+func (b *builder) newDaemonSet(a *Actor) *daemonSet {
+	sim := b.sim
 	d := &daemonSet{sim: sim, a: a}
 	if a == sim.Subject {
 		d.only = sim.options.DaemonNodes
 	}
 	for _, revision := range a.revisions() {
-		d.podTemplates = append(d.podTemplates, sim.newPodTemplate(a, revision, nil))
+		d.podTemplates = append(d.podTemplates, sim.templates.add(a, revision, nil))
 	}
 	for i, pod := range a.Running {
 		if n := daemonNode(sim.View, pod); n != cluster.NoNode {
-			sim.meet(a, pod, d.podTemplate(a.revisionOf[i].Number), nil, 0, n)
+			sim.templates.meet(a, pod, d.podTemplate(a.revisionOf[i].Number), nil, 0, n)
 		}
 	}
 	a.podSet.PerNode = 1
@@ -75,7 +76,7 @@ func (d *daemonSet) nodes(m *podTemplate) cluster.NodeSet {
 func (d *daemonSet) plans() []schedule.Plan {
 	var plans []schedule.Plan
 	for _, m := range d.podTemplates {
-		plans = append(plans, d.sim.plan(m, nil, "", cluster.NoNode))
+		plans = append(plans, m.plan(nil, "", cluster.NoNode))
 	}
 	return plans
 }
@@ -218,7 +219,7 @@ func (d *daemonSet) moves(add func(Move)) {
 		urgent, others = nil, urgent
 	}
 	for _, b := range others {
-		if d.sim.refusal(b) == "" {
+		if d.sim.admission.refusal(b) == "" {
 			add(Move{kind: create, earlier: urgent, creation: &b, byController: true})
 		}
 	}

@@ -24,14 +24,15 @@ type replicaSet struct {
 	size int32
 }
 
-func (sim *Simulation) newDeployment(a *Actor) *deployment {
+func (b *builder) newDeployment(a *Actor) *deployment {
+	sim := b.sim
 	d := &deployment{sim: sim, a: a}
 	for _, revision := range a.revisions() {
-		d.sets = append(d.sets, &replicaSet{podTemplate: sim.newPodTemplate(a, revision, nil)})
+		d.sets = append(d.sets, &replicaSet{podTemplate: sim.templates.add(a, revision, nil)})
 	}
 	for i, pod := range a.Running {
 		set := d.setOf(a.revisionOf[i].Number)
-		sim.meet(a, pod, set.podTemplate, nil, 0, cluster.NoNode)
+		sim.templates.meet(a, pod, set.podTemplate, nil, 0, cluster.NoNode)
 		if !pod.Terminating() {
 			set.size++
 		}
@@ -77,7 +78,7 @@ func (d *deployment) pace() pace           { return d.paces[d.a.released-1] }
 func (d *deployment) plans() []schedule.Plan {
 	var plans []schedule.Plan
 	for _, set := range d.sets {
-		plans = append(plans, d.sim.plan(set.podTemplate, nil, "", cluster.NoNode))
+		plans = append(plans, set.podTemplate.plan(nil, "", cluster.NoNode))
 	}
 	return plans
 }
@@ -126,7 +127,7 @@ func (d *deployment) sync() {
 	case d.a.release().paused:
 		d.scale(d.allowed())
 		return
-	case d.sim.idle(d.a):
+	case d.a.idle(d.sim.Subject):
 		for _, set := range d.sets {
 			d.sim.SetCell(&set.size, 0)
 		}

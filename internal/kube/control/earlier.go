@@ -73,22 +73,11 @@ func (w *Workload) EveryRevision() []*Revision {
 	return revisions
 }
 
-// underPrevious reports whether the policies of a previous release are still in force.
-func (sim *Simulation) underPrevious() bool { return sim.catalog.before != nil && sim.applied == 0 }
-
-// asAdmittedNow returns the pod template as the policies in force leave it.
-func (sim *Simulation) asAdmittedNow(m *podTemplate) *podTemplate {
-	if m.earlier != nil && sim.underPrevious() {
-		return m.earlier
-	}
-	return m
-}
-
 // earlierPlans lists these plans as a previous release's policies leave them.
-func (sim *Simulation) earlierPlans(plans []schedule.Plan) []schedule.Plan {
+func (ts *podTemplateSet) earlierPlans(plans []schedule.Plan) []schedule.Plan {
 	var earlier []schedule.Plan
 	for _, plan := range plans {
-		if m := sim.podTemplates[plan.Template.Index].earlier; m != nil {
+		if m := ts.all[plan.Template.Index].earlier; m != nil {
 			plan.Template = m.Template
 			earlier = append(earlier, plan)
 		}

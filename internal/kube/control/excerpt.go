@@ -8,16 +8,16 @@ import (
 
 // History hands out the steps so far to many readers. It is good until the simulation changes.
 type History struct {
-	sim *Simulation
+	log *Log
 	all []report.Step
 	// byActor gives the places in the log of each actor's steps. Those that belong to none are under nil.
 	byActor map[*Actor][]int
 }
 
 // History indexes the steps so far.
-func (sim *Simulation) History() *History {
-	h := &History{sim: sim, byActor: map[*Actor][]int{}}
-	for i, e := range sim.log[:sim.logged] {
+func (l *Log) History() *History {
+	h := &History{log: l, byActor: map[*Actor][]int{}}
+	for i, e := range l.events[:l.length] {
 		if e.pod != nil {
 			e.actor = e.pod.Actor
 		}
@@ -27,12 +27,12 @@ func (sim *Simulation) History() *History {
 }
 
 // Len counts the steps.
-func (h *History) Len() int { return int(h.sim.logged) }
+func (h *History) Len() int { return int(h.log.length) }
 
 // All returns the steps. Every caller gets the same list, which must not be changed.
 func (h *History) All() []report.Step {
 	if h.all == nil {
-		h.all = h.sim.Steps()
+		h.all = h.log.Steps()
 	}
 	return h.all
 }
@@ -51,7 +51,7 @@ func (h *History) Of(actors []*Actor) []report.Step {
 	slices.Sort(places)
 	var steps []report.Step
 	for _, place := range slices.Compact(places) {
-		steps = append(steps, h.sim.stepOf(h.sim.log[place]))
+		steps = append(steps, h.log.stepOf(h.log.events[place]))
 	}
 	return steps
 }

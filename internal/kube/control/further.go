@@ -41,8 +41,8 @@ type Scaling struct {
 }
 
 // prepareScaling must come before the state is sealed, since a claim can bring a dimension.
-func (sim *Simulation) prepareScaling(a *Actor) {
-	s := &Scaling{sim: sim, actor: a}
+func (b *builder) prepareScaling(a *Actor) {
+	s := &Scaling{sim: b.sim, actor: a}
 	switch c := a.controller.(type) {
 	case *deployment:
 		s.podTemplate = c.setOf(a.Latest().Revision.Number).podTemplate
@@ -65,7 +65,7 @@ func (s *Scaling) addClaims() {
 		source := schedule.ClaimSource{
 			Claim: &templates[i], Object: a.Latest().Object, Path: fmt.Sprintf("spec.volumeClaimTemplates[%d].", i),
 		}
-		s.requests = append(s.requests, sim.NewRequest(source))
+		s.requests = append(s.requests, sim.Storage.NewRequest(source))
 	}
 	for ordinal := a.Latest().Definition().FirstOrdinal + int(a.Latest().Replicas); ; ordinal++ {
 		name := func(t corev1.PersistentVolumeClaim) string { return fmt.Sprintf("%s-%s-%d", t.Name, a.Name, ordinal) }
@@ -79,7 +79,7 @@ func (s *Scaling) addClaims() {
 		var claims []*schedule.Claim
 		for i, t := range templates {
 			request := func() *schedule.Request { return s.requests[i] }
-			claims = append(claims, sim.ClaimNamed(a.Namespace, name(t), request))
+			claims = append(claims, sim.Storage.ClaimNamed(a.Namespace, name(t), request))
 		}
 		s.kept = append(s.kept, claims)
 	}
@@ -91,17 +91,17 @@ func (s *Scaling) Kept() int { return len(s.kept) }
 // Plan returns the pod that comes after this many further ones.
 func (s *Scaling) Plan(after int) schedule.Plan {
 	if len(s.requests)+len(s.podTemplate.ephemerals) == 0 {
-		return s.sim.plan(s.podTemplate, nil, "", cluster.NoNode)
+		return s.podTemplate.plan(nil, "", cluster.NoNode)
 	}
 	name := fmt.Sprintf("%s-further-%d", s.actor.Name, after)
 	if after < len(s.kept) {
-		return s.sim.plan(s.podTemplate, s.kept[after], name, cluster.NoNode)
+		return s.podTemplate.plan(s.kept[after], name, cluster.NoNode)
 	}
 	var own []*schedule.Claim
 	for _, request := range s.requests {
-		own = append(own, s.sim.NewClaim(s.actor.Namespace, request.Source.Claim.Name+"-"+name, request))
+		own = append(own, schedule.NewClaim(s.actor.Namespace, request.Source.Claim.Name+"-"+name, request))
 	}
-	return s.sim.plan(s.podTemplate, own, name, cluster.NoNode)
+	return s.podTemplate.plan(own, name, cluster.NoNode)
 }
 
 // Admitted counts the further pods that admission lets in now, up to most. Where
@@ -110,11 +110,11 @@ func (s *Scaling) Admitted(most int) (count int, byQuota bool) {
 	plan := s.Plan(len(s.kept))
 	fresh := slices.DeleteFunc(slices.Clone(plan.Claims), func(c *schedule.Claim) bool { return c.Exists })
 	tooLarge := func(c *schedule.Claim) bool { return admit.ClaimRefusal(s.sim.View, nil, c.Namespace, c.Size) != "" }
-	if s.podTemplate.refusal != "" || s.sim.Denial(plan) != nil || slices.ContainsFunc(fresh, tooLarge) {
+	if s.podTemplate.refusal != "" || s.sim.Storage.Denial(plan) != nil || slices.ContainsFunc(fresh, tooLarge) {
 		return 0, false
 	}
 	for _, q := range s.actor.namespace.quotas {
-		used := s.sim.usage(q)
+		used := s.sim.admission.usage(q)
 		most = sort.Search(most, func(before int) bool {
 			extra := admit.Charge{}
 			extra.Add(q.charges[plan.Template], int64(before+1))
@@ -127,13 +127,4 @@ func (s *Scaling) Admitted(most int) (count int, byQuota bool) {
 		})
 	}
 	return most, true
-}
-
-// BindMove returns the scheduler's step that puts a pending pod on a feasible node.
-func (sim *Simulation) BindMove(p *Pod, n cluster.NodeID) (Move, bool) {
-	bindings := sim.BindingsOn(p.Pod, n)
-	if len(bindings) == 0 {
-		return Move{}, false
-	}
-	return Move{kind: bind, pod: p, node: n, binding: bindings[0]}, true
 }

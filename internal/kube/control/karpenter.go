@@ -17,12 +17,16 @@ const doNotDisrupt = "karpenter.sh/do-not-disrupt"
 // karpenter is what keeps Karpenter from replacing its nodes in an upgrade. Any
 // other node is drained by plain evictions. The sets are zero where it has no nodes.
 type karpenter struct {
+	state   *schedule.State
+	kubelet *kubelet
 	// patient nodes wait for their pods for ever; those with a deadline lose them in the end.
 	patient, deadline cluster.NodeSet
 	// held nodes are never drained, whatever runs there.
 	held cluster.NodeSet
 	// annotated actors keep the patient nodes that their pods are on.
 	annotated []*Actor
+	// undisruptable is held, but exists only where Karpenter has a say in evictions.
+	undisruptable cluster.NodeSet
 }
 
 // holds reports whether Karpenter never evicts the pod.
@@ -30,9 +34,9 @@ func (k *karpenter) holds(p *Pod) bool {
 	return k.held.Exists() && (k.held.Has(p.Node) || k.patient.Has(p.Node) && slices.Contains(k.annotated, p.Actor))
 }
 
-// meetKarpenter reads the NodePools of the nodes, and the annotations on them and their pods.
-func (sim *Simulation) meetKarpenter() {
-	view := sim.View
+// meet reads the NodePools of the nodes, and the annotations on them and their pods.
+func (k *karpenter) meet(catalog *Catalog, actors []*Actor, budgets []*budget) {
+	view := k.state.View
 	pools := map[string]cluster.NodeSet{}
 	for n := range view.AllNodes().All() {
 		if name := autoscale.NodePoolOf(view.Nodes[n].Labels); name != "" {
@@ -45,7 +49,7 @@ func (sim *Simulation) meetKarpenter() {
 	if len(pools) == 0 {
 		return
 	}
-	k := karpenter{patient: view.NoNodes(), deadline: view.NoNodes(), held: view.NoNodes()}
+	k.patient, k.deadline, k.held = view.NoNodes(), view.NoNodes(), view.NoNodes()
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		_, object := cluster.Get[*unstructured.Unstructured](view, "NodePool", "", name)
 		disruption := autoscale.DisruptionOf(object)
@@ -57,48 +61,48 @@ func (sim *Simulation) meetKarpenter() {
 		switch {
 		case disruption.FrozenBy == "":
 		case disruption.Expires:
-			sim.Guess("the NodePool " + name +
+			k.state.Guess("the NodePool " + name +
 				" has a disruption budget of 0, so its nodes are replaced only as they expire")
-		case sim.Facts.Holds(fact.Fact{
+		case k.state.Facts.Holds(fact.Fact{
 			Object: object, Field: disruption.FrozenBy,
 			Says: fact.Saying("is a disruption budget that lets Karpenter replace no node of the pool"),
 		}):
 			k.held.Join(pools[name])
 		}
 	}
-	k.held.Join(sim.annotatedNodes(k.patient.Clone().Join(k.deadline)))
-	for _, daemon := range sim.catalog.annotatedDaemons() {
-		if marked, _ := annotationOf(daemon); sim.Facts.Holds(marked) {
-			k.held.Join(sim.catalog.Eligible(daemon.Latest().Revision).Clone().Keep(k.patient))
+	k.held.Join(k.annotatedNodes(k.patient.Clone().Join(k.deadline)))
+	for _, daemon := range catalog.annotatedDaemons() {
+		if marked, _ := annotationOf(daemon); k.state.Facts.Holds(marked) {
+			k.held.Join(catalog.Eligible(daemon.Latest().Revision).Clone().Keep(k.patient))
 		}
 	}
-	for _, a := range sim.Actors {
-		if marked, ok := annotationOf(a.Workload); ok && !k.patient.Empty() && sim.Facts.Holds(marked) {
+	for _, a := range actors {
+		if marked, ok := annotationOf(a.Workload); ok && !k.patient.Empty() && k.state.Facts.Holds(marked) {
 			k.annotated, a.undisruptable = append(k.annotated, a), view.AllNodes().Within(k.patient)
 		}
 	}
-	overrides := !k.deadline.Empty() && slices.ContainsFunc(sim.budgets, func(b *budget) bool {
-		return b.limits && b.allowed(sim.censusAtFull(b)) == 0
+	overrides := !k.deadline.Empty() && slices.ContainsFunc(budgets, func(b *budget) bool {
+		return b.limits && b.allowed(b.censusAtFull()) == 0
 	})
-	if sim.karpenter = k; overrides || len(k.annotated) > 0 || !k.held.Empty() {
-		sim.undisruptableNodes = k.held
+	if overrides || len(k.annotated) > 0 || !k.held.Empty() {
+		k.undisruptable = k.held
 	}
 }
 
 // annotatedNodes returns those of Karpenter's nodes that have the annotation, which no deadline overrides.
-func (sim *Simulation) annotatedNodes(own cluster.NodeSet) cluster.NodeSet {
-	nodes := own.Keep(sim.View.CachedRoom(cluster.Digest(0).Text(doNotDisrupt), func() cluster.NodeSet {
-		return sim.View.NodesWhere(func(n *cluster.Node) bool {
+func (k *karpenter) annotatedNodes(own cluster.NodeSet) cluster.NodeSet {
+	nodes := own.Keep(k.state.View.CachedRoom(cluster.Digest(0).Text(doNotDisrupt), func() cluster.NodeSet {
+		return k.state.View.NodesWhere(func(n *cluster.Node) bool {
 			return !n.Spare && n.Annotations[doNotDisrupt] == "true"
 		})
 	}))
-	if nodes.Empty() || !sim.Facts.Holds(fact.Fact{
-		Object: sim.View.Nodes[nodes.First()].Object,
+	if nodes.Empty() || !k.state.Facts.Holds(fact.Fact{
+		Object: k.state.View.Nodes[nodes.First()].Object,
 		Field:  fact.Entry("metadata.annotations", doNotDisrupt),
 		Common: doNotDisrupt,
-		Says:   func() string { return "forbids the drain of " + fact.List(sim.View.Names(nodes)) },
+		Says:   func() string { return "forbids the drain of " + fact.List(k.state.View.Names(nodes)) },
 	}) {
-		return sim.View.NoNodes()
+		return k.state.View.NoNodes()
 	}
 	return nodes
 }
@@ -128,13 +132,13 @@ func annotationOf(w *Workload) (fact.Fact, bool) {
 
 // overdue reports whether Karpenter deletes a pod that its budget will not let go.
 // It waits until nothing else could free the pod: until no pod is on its way in or out.
-func (sim *Simulation) overdue(p *Pod) bool {
-	if !sim.karpenter.deadline.Exists() || !sim.karpenter.deadline.Has(p.Node) {
+func (k *karpenter) overdue(p *Pod) bool {
+	if !k.deadline.Exists() || !k.deadline.Has(p.Node) {
 		return false
 	}
-	return !slices.ContainsFunc(sim.pods[:len(sim.Pods)], func(other *Pod) bool {
-		starts := other.Phase == schedule.Bound && sim.startable(other)
-		finds := other.Phase == schedule.Pending && !sim.Feasible(other.Pod).Empty()
+	return !slices.ContainsFunc(k.state.Pods, func(other *schedule.Pod) bool {
+		starts := other.Phase == schedule.Bound && k.kubelet.startable(other)
+		finds := other.Phase == schedule.Pending && !k.state.Feasible(other).Empty()
 		return other.Phase == schedule.Terminating || starts || finds
 	})
 }

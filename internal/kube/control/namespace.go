@@ -17,15 +17,6 @@ type namespace struct {
 	coupled bool
 }
 
-// namespaceNamed adds the namespace at first use.
-func (sim *Simulation) namespaceNamed(name string) *namespace {
-	if sim.namespaces[name] == nil {
-		sim.namespaces[name] = &namespace{name: name}
-		sim.namespaceList = append(sim.namespaceList, sim.namespaces[name])
-	}
-	return sim.namespaces[name]
-}
-
 func (ns *namespace) findCoupling() {
 	ns.coupled = len(ns.quotas) > 0
 	for _, a := range ns.actors {

@@ -51,8 +51,8 @@ func (c *Catalog) namesOrdinals(w *Workload) bool {
 
 // mentionsOrdinals reports whether a rule of the simulation, a budget or a running pod
 // may tell the pods of a StatefulSet apart.
-func (sim *Simulation) mentionsOrdinals(a *Actor) bool {
-	return sim.namesOrdinals || a.madePods() != nil || sim.catalog.clusterReadsOrdinals(a.Namespace)
+func (b *builder) mentionsOrdinals(a *Actor) bool {
+	return b.namesOrdinals || a.madePods() != nil || b.sim.catalog.clusterReadsOrdinals(a.Namespace)
 }
 
 func (c *Catalog) clusterReadsOrdinals(namespace string) bool {

@@ -43,7 +43,7 @@ func (sim *Simulation) Outline(a *Actor) Outline {
 		o.SurgesFirst = len(c.sets) > 1 && slices.ContainsFunc(c.paces, surgesFirst)
 	}
 	for _, plan := range a.podSet.Plans {
-		m := sim.podTemplates[plan.Template.Index]
+		m := sim.templates.all[plan.Template.Index]
 		outdated := m.holding || a.Manager.PerNode() && m.revision.Number < 0 && !a.takesRevisionBack()
 		if !outdated || len(sim.View.Unscheduled()) > 0 && slices.ContainsFunc(a.Running, unscheduled) {
 			o.Plans = append(o.Plans, plan)
@@ -91,17 +91,17 @@ func (s *statefulSet) whole() bool {
 
 // DaemonNodes returns a new set of the nodes on which a DaemonSet wants a pod of one of its plans.
 func (sim *Simulation) DaemonNodes(a *Actor, plan schedule.Plan) cluster.NodeSet {
-	return a.controller.(*daemonSet).nodes(sim.podTemplates[plan.Template.Index])
+	return a.controller.(*daemonSet).nodes(sim.templates.all[plan.Template.Index])
 }
 
 // Preempting reports whether some pod of the simulation outranks another.
-func (sim *Simulation) Preempting() bool { return sim.preempting }
+func (sim *Simulation) Preempting() bool { return sim.Scheduler.preempting }
 
 // Admits reports whether admission lets in all pods and claims of an actor, while each actor has this many pods.
 func (sim *Simulation) Admits(a *Actor, pods func(*Actor) int) bool {
 	return !slices.ContainsFunc(a.podTemplates, func(m *podTemplate) bool { return !m.holding && m.refusal != "" }) &&
-		!slices.ContainsFunc(a.podSet.Plans, func(plan schedule.Plan) bool { return sim.Denial(plan) != nil }) &&
-		len(sim.claimProblems) == 0 && sim.quotasHoldFor(pods)
+		!slices.ContainsFunc(a.podSet.Plans, func(plan schedule.Plan) bool { return sim.Storage.Denial(plan) != nil }) &&
+		len(sim.admission.claimProblems) == 0 && sim.admission.quotasHoldFor(pods)
 }
 
 // BudgetOutline is what holds of a budget in every history.
@@ -115,19 +115,17 @@ type BudgetOutline struct {
 	Allowed int32
 }
 
-// BudgetsOver describes the budgets that cover some pod of an actor.
-func (sim *Simulation) BudgetsOver(a *Actor) []BudgetOutline {
+// Over describes those that cover some pod of an actor.
+func (bs *Budgets) Over(a *Actor) []BudgetOutline {
 	var outlines []BudgetOutline
-	for _, b := range sim.budgets {
+	for _, b := range bs.all {
 		if !b.coversAny(a) {
 			continue
 		}
-		o := BudgetOutline{Limits: b.limits, Even: len(b.lingering) == 0, Allowed: b.allowed(sim.censusAtFull(b))}
-		for _, other := range sim.Actors {
-			if b.coversAny(other) {
-				o.Covers = append(o.Covers, other)
-				o.Even = o.Even && !slices.ContainsFunc(other.podTemplates, func(m *podTemplate) bool { return !b.covers(m) })
-			}
+		o := BudgetOutline{Limits: b.limits, Even: len(b.lingering) == 0, Allowed: b.allowed(b.censusAtFull())}
+		o.Covers = b.actors
+		for _, other := range b.actors {
+			o.Even = o.Even && !slices.ContainsFunc(other.podTemplates, func(m *podTemplate) bool { return !b.covers(m) })
 		}
 		outlines = append(outlines, o)
 	}
@@ -136,5 +134,5 @@ func (sim *Simulation) BudgetsOver(a *Actor) []BudgetOutline {
 
 // Undisruptable reports whether an annotation forbids the eviction of an actor's pods, and the drain of some node.
 func (sim *Simulation) Undisruptable(a *Actor) (pods, nodes bool) {
-	return a.undisruptable, sim.undisruptableNodes.Exists()
+	return a.undisruptable, sim.karpenter.undisruptable.Exists()
 }

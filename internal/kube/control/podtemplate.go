@@ -39,17 +39,26 @@ func (w *Workload) claimTemplates() []corev1.PersistentVolumeClaim {
 	return w.Latest().Definition().Claims
 }
 
-// newPodTemplate compiles a revision, with extra labels for a pod that rules tell from its siblings.
-func (sim *Simulation) newPodTemplate(a *Actor, revision *Revision, extra map[string]string) *podTemplate {
-	admitted := sim.catalog.admit(revision, sim.Facts)
+// podTemplateSet compiles the revisions of a simulation's workloads, with their claims.
+type podTemplateSet struct {
+	state     *schedule.State
+	catalog   *Catalog
+	workloads []*Workload
+	// all is by schedule.Template.Index.
+	all []*podTemplate
+}
+
+// add compiles a revision, with extra labels for a pod that rules tell from its siblings.
+func (ts *podTemplateSet) add(a *Actor, revision *Revision, extra map[string]string) *podTemplate {
+	admitted := ts.catalog.admit(revision, ts.state.Facts)
 	admittedPod := admitted.AdmittedPod
 	if extra != nil {
-		admittedPod = withLabels(sim.View, admittedPod, extra)
+		admittedPod = withLabels(ts.state.View, admittedPod, extra)
 	}
 	m := &podTemplate{
-		Template: sim.AddTemplate(admittedPod),
+		Template: ts.state.AddTemplate(admittedPod),
 		revision: revision,
-		refusal:  cmp.Or(admitted.Refusal, sim.reportedRefusal(revision)),
+		refusal:  cmp.Or(admitted.Refusal, revision.reportedRefusal(ts.state.Facts)),
 		admitted: admitted,
 	}
 	for i := range admittedPod.Spec.Volumes {
@@ -57,28 +66,28 @@ func (sim *Simulation) newPodTemplate(a *Actor, revision *Revision, extra map[st
 			a.claimTemplates(),
 			func(t corev1.PersistentVolumeClaim) bool { return t.Name == volume.Name },
 		) {
-			sim.addVolume(a, m, volume, i)
+			ts.addVolume(a, m, volume, i)
 		}
 	}
-	sim.podTemplates, a.podTemplates = append(sim.podTemplates, m), append(a.podTemplates, m)
+	ts.all, a.podTemplates = append(ts.all, m), append(a.podTemplates, m)
 	if revision.earlier != nil {
-		m.earlier = sim.newPodTemplate(a, revision.earlier, extra)
+		m.earlier = ts.add(a, revision.earlier, extra)
 	}
 	return m
 }
 
-func (sim *Simulation) addVolume(a *Actor, m *podTemplate, volume *corev1.Volume, index int) {
+func (ts *podTemplateSet) addVolume(a *Actor, m *podTemplate, volume *corev1.Volume, index int) {
 	origin := m.revision.Origin
 	field := fmt.Sprintf("%svolumes[%d]", origin.Path, index)
 	holds := func(source string, says func() string) bool {
-		return sim.Facts.Holds(fact.Fact{Object: origin.Object, Field: field + source, Storage: true, Says: says})
+		return ts.state.Facts.Holds(fact.Fact{Object: origin.Object, Field: field + source, Storage: true, Says: says})
 	}
 	switch {
 	case volume.PersistentVolumeClaim != nil:
 		name := volume.PersistentVolumeClaim.ClaimName
 		if holds(".persistentVolumeClaim.claimName", func() string {
 			if _, object := cluster.Get[*corev1.PersistentVolumeClaim](
-				sim.View,
+				ts.state.View,
 				"PersistentVolumeClaim",
 				a.Namespace,
 				name,
@@ -87,7 +96,7 @@ func (sim *Simulation) addVolume(a *Actor, m *podTemplate, volume *corev1.Volume
 			}
 			return "mounts claim " + name
 		}) {
-			m.claims = append(m.claims, sim.namedClaim(a.Namespace, name)...)
+			m.claims = append(m.claims, ts.namedClaim(a.Namespace, name)...)
 		}
 	case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
 		if template := volume.Ephemeral.VolumeClaimTemplate; holds(
@@ -96,45 +105,45 @@ func (sim *Simulation) addVolume(a *Actor, m *podTemplate, volume *corev1.Volume
 		) {
 			claim := &corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 			source := schedule.ClaimSource{Claim: claim, Object: origin.Object, Path: field + ".ephemeral.volumeClaimTemplate."}
-			m.ephemerals = append(m.ephemerals, ephemeral{volume.Name, sim.NewRequest(source)})
+			m.ephemerals = append(m.ephemerals, ephemeral{volume.Name, ts.state.Storage.NewRequest(source)})
 		}
 	default:
-		if claim := sim.InlineClaim(a.Namespace, volume); claim != nil {
+		if claim := ts.state.Storage.InlineClaim(a.Namespace, volume); claim != nil {
 			m.claims = append(m.claims, claim)
 		}
 	}
 }
 
 // namedClaim returns the claim of this name, or none where the cluster's description has left it out.
-func (sim *Simulation) namedClaim(namespace, name string) []*schedule.Claim {
-	if claim := sim.ClaimNamed(namespace, name, nil); claim != nil {
+func (ts *podTemplateSet) namedClaim(namespace, name string) []*schedule.Claim {
+	if claim := ts.state.Storage.ClaimNamed(namespace, name, nil); claim != nil {
 		return []*schedule.Claim{claim}
 	}
-	if sim.leftOut(namespace, name) {
+	if ts.leftOut(namespace, name) {
 		return nil
 	}
-	if claim := sim.claimFromTemplate(namespace, name); claim != nil {
+	if claim := ts.claimFromTemplate(namespace, name); claim != nil {
 		return []*schedule.Claim{claim}
 	}
-	return []*schedule.Claim{sim.MissingClaim(namespace, name)}
+	return []*schedule.Claim{schedule.MissingClaim(namespace, name)}
 }
 
 // leftOut reports whether a claim that is not among the objects must exist all the same.
-func (sim *Simulation) leftOut(namespace, name string) bool {
+func (ts *podTemplateSet) leftOut(namespace, name string) bool {
 	if _, object := cluster.Get[*corev1.PersistentVolumeClaim](
-		sim.View,
+		ts.state.View,
 		"PersistentVolumeClaim",
 		namespace,
 		name,
 	); object != nil {
 		return false
 	}
-	if sim.View.CouldNotRead("PersistentVolumeClaim") {
+	if ts.state.View.CouldNotRead("PersistentVolumeClaim") {
 		return true
 	}
-	inUse := slices.ContainsFunc(sim.View.PodsUsing(namespace, name), (*cluster.Pod).Ready)
+	inUse := slices.ContainsFunc(ts.state.View.PodsUsing(namespace, name), (*cluster.Pod).Ready)
 	if inUse {
-		sim.Guess(
+		ts.state.Guess(
 			"the volume of claim " + namespace + "/" + name + ", which a running pod uses and the cluster's files leave out",
 		)
 	}
@@ -143,9 +152,9 @@ func (sim *Simulation) leftOut(namespace, name string) bool {
 
 // holder returns the pod template that describes what a running pod holds: that of
 // its revision, unless the pod differs from one that would be made today.
-func (sim *Simulation) holder(a *Actor, pod *cluster.Pod, usual *podTemplate) *podTemplate {
+func (ts *podTemplateSet) holder(a *Actor, pod *cluster.Pod, usual *podTemplate) *podTemplate {
 	fits := func(revision *Revision, labels map[string]string) bool {
-		admittedPod := sim.catalog.AdmittedPod(revision)
+		admittedPod := ts.catalog.AdmittedPod(revision)
 		return slices.Equal(admittedPod.Requests, pod.Requests) && sameLabels(labels, pod.Labels, a.hashLabel()) &&
 			(pod.Spec.Priority == nil || admittedPod.Spec.Priority != nil && *admittedPod.Spec.Priority == *pod.Spec.Priority)
 	}
@@ -165,7 +174,7 @@ func (sim *Simulation) holder(a *Actor, pod *cluster.Pod, usual *podTemplate) *p
 		slices.Clone(revision.Spec.Volumes),
 		func(v corev1.Volume) bool { return len(cluster.DiskPorts(&v)) == 0 },
 	)
-	m := sim.newPodTemplate(a, revision, nil)
+	m := ts.add(a, revision, nil)
 	m.holding = true
 	return m
 }
@@ -183,4 +192,48 @@ func sameLabels(template, pod map[string]string, hashLabel string) bool {
 		}
 	}
 	return true
+}
+
+// plan gives the pod's claims. Its ephemeral ones are made anew at each call.
+func (m *podTemplate) plan(own []*schedule.Claim, pod string, pin cluster.NodeID) schedule.Plan {
+	claims := m.claims
+	if len(own) > 0 || len(m.ephemerals) > 0 {
+		claims = slices.Concat(m.claims, own)
+	}
+	for _, e := range m.ephemerals {
+		claim := schedule.NewClaim(m.Namespace, pod+"-"+e.volume, e.request)
+		claim.Ephemeral = true
+		claims = append(claims, claim)
+	}
+	return schedule.Plan{Template: m.Template, Claims: claims, Pin: pin}
+}
+
+// meet prepares a running pod for Start. It has the claims of its pod template, and own.
+func (ts *podTemplateSet) meet(
+	a *Actor,
+	pod *cluster.Pod,
+	usual *podTemplate,
+	own []*schedule.Claim,
+	slot int,
+	pin cluster.NodeID,
+) {
+	if !ts.state.Lifted[pod] {
+		return
+	}
+	a.present = append(a.present, presence{pod, ts.holder(a, pod, usual), ts.claimsOf(pod, usual, own), slot, pin})
+}
+
+// claimsOf returns the claims of a pod that exists, whose ephemeral ones have their names already.
+func (ts *podTemplateSet) claimsOf(pod *cluster.Pod, m *podTemplate, own []*schedule.Claim) []*schedule.Claim {
+	claims := slices.Concat(m.claims, own)
+	for _, e := range m.ephemerals {
+		claim := ts.state.Storage.ClaimNamed(
+			pod.Namespace,
+			pod.Name+"-"+e.volume,
+			func() *schedule.Request { return e.request },
+		)
+		claim.Ephemeral = true
+		claims = append(claims, claim)
+	}
+	return claims
 }

@@ -22,22 +22,22 @@ type quota struct {
 	underPrevious bool
 }
 
-func (sim *Simulation) addQuotas(ns *namespace) {
-	sim.addQuotasOf(ns, sim.View)
-	if sim.catalog.before != nil {
-		sim.addQuotasOf(ns, sim.catalog.before)
+func (ad *admission) addQuotas(ns *namespace) {
+	ad.addQuotasOf(ns, ad.state.View)
+	if ad.catalog.before != nil {
+		ad.addQuotasOf(ns, ad.catalog.before)
 	}
 }
 
-func (sim *Simulation) addQuotasOf(ns *namespace, view *cluster.View) {
+func (ad *admission) addQuotasOf(ns *namespace, view *cluster.View) {
 	for source, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", ns.name) {
 		q := &quota{
-			Quota:     admit.NewQuota(object, sim.catalog.used(source, object), sim.Facts),
-			namespace: ns, charges: map[*schedule.Template]admit.Charge{}, underPrevious: view != sim.View,
+			Quota:     admit.NewQuota(object, ad.catalog.used(source, object), ad.state.Facts),
+			namespace: ns, charges: map[*schedule.Template]admit.Charge{}, underPrevious: view != ad.state.View,
 		}
 		for _, a := range ns.actors {
 			for _, pod := range a.Running {
-				if sim.Lifted[pod] {
+				if ad.state.Lifted[pod] {
 					q.Room.Add(admit.PodCharge(source, &pod.Spec, pod.Requests), 1)
 				}
 			}
@@ -49,16 +49,16 @@ func (sim *Simulation) addQuotasOf(ns *namespace, view *cluster.View) {
 			}
 		}
 		if q.InForce() {
-			sim.quotas, ns.quotas = append(sim.quotas, q), append(ns.quotas, q)
+			ad.quotas, ns.quotas = append(ad.quotas, q), append(ns.quotas, q)
 		}
 	}
 }
 
 // usage is what the simulation's pods, the terminating too, and its new claims take of a quota.
-func (sim *Simulation) usage(q *quota) admit.Charge {
+func (ad *admission) usage(q *quota) admit.Charge {
 	used := admit.Charge{}
 	count := func(c *schedule.Claim) {
-		if c.Exists && c.Namespace == q.Namespace && sim.isNew(c) {
+		if c.Exists && c.Namespace == q.Namespace && ad.isNew(c) {
 			used.Add(admit.ClaimCharge(q.ResourceQuota, c.Request), 1)
 		}
 	}
@@ -75,25 +75,25 @@ func (sim *Simulation) usage(q *quota) admit.Charge {
 			}
 		}
 	}
-	for _, c := range sim.openClaims {
+	for _, c := range ad.openClaims {
 		count(c)
 	}
 	return used
 }
 
 // isNew reports whether a claim is not among the cluster's own.
-func (sim *Simulation) isNew(c *schedule.Claim) bool {
-	return c.Source.Claim != nil && (c.Source.Path != "" || sim.View.Applied(c.Source.Object))
+func (ad *admission) isNew(c *schedule.Claim) bool {
+	return c.Source.Claim != nil && (c.Source.Path != "" || ad.state.View.Applied(c.Source.Object))
 }
 
 // overQuota returns why quotas refuse a pod of this pod template, which may be nil, together with these claims, or "".
-func (sim *Simulation) overQuota(namespace string, m *podTemplate, claims []*schedule.Claim) string {
-	ns := sim.namespaces[namespace]
+func (ad *admission) overQuota(namespace string, m *podTemplate, claims []*schedule.Claim) string {
+	ns := ad.namespaces[namespace]
 	if ns == nil {
 		return ""
 	}
 	for _, q := range ns.quotas {
-		if q.underPrevious != sim.underPrevious() {
+		if q.underPrevious != ad.underPrevious() {
 			continue
 		}
 		extra := admit.Charge{}
@@ -103,7 +103,7 @@ func (sim *Simulation) overQuota(namespace string, m *podTemplate, claims []*sch
 		for _, c := range claims {
 			extra.Add(admit.ClaimCharge(q.ResourceQuota, c.Request), 1)
 		}
-		if name := q.Exceeded(sim.usage(q), extra); name != "" {
+		if name := q.Exceeded(ad.usage(q), extra); name != "" {
 			return fmt.Sprintf("it would exceed the %[2]s of quota %[1]s", q.Name, name)
 		}
 	}
@@ -111,12 +111,12 @@ func (sim *Simulation) overQuota(namespace string, m *podTemplate, claims []*sch
 }
 
 // quotasHold reports whether every pod and claim that the simulation can have fits its quotas at once.
-func (sim *Simulation) quotasHold() bool {
-	return sim.quotasHoldFor(func(a *Actor) int { return a.podSet.Peak })
+func (ad *admission) quotasHold() bool {
+	return ad.quotasHoldFor(func(a *Actor) int { return a.podSet.Peak })
 }
 
-func (sim *Simulation) quotasHoldFor(pods func(*Actor) int) bool {
-	return !slices.ContainsFunc(sim.quotas, func(q *quota) bool {
+func (ad *admission) quotasHoldFor(pods func(*Actor) int) bool {
+	return !slices.ContainsFunc(ad.quotas, func(q *quota) bool {
 		total := admit.Charge{}
 		for _, a := range q.namespace.actors {
 			most := admit.Charge{}
@@ -124,7 +124,7 @@ func (sim *Simulation) quotasHoldFor(pods func(*Actor) int) bool {
 				one := admit.Charge{}
 				one.Add(q.charges[plan.Template], 1)
 				for _, c := range plan.Claims {
-					if c.Namespace == q.Namespace && sim.isNew(c) {
+					if c.Namespace == q.Namespace && ad.isNew(c) {
 						one.Add(admit.ClaimCharge(q.ResourceQuota, c.Request), 1)
 					}
 				}

@@ -75,9 +75,9 @@ func (c *Catalog) believeFailure(w *Workload, revision *Revision, own *manifest.
 }
 
 // reportedRefusal returns why the cluster refuses the pods of a revision, or "".
-func (sim *Simulation) reportedRefusal(revision *Revision) string {
-	f := revision.failure
-	if f == nil || !sim.Facts.Holds(fact.Fact{
+func (r *Revision) reportedRefusal(facts *fact.Set) string {
+	f := r.failure
+	if f == nil || !facts.Holds(fact.Fact{
 		Object: f.object, Field: "status.conditions",
 		Says: fact.Saying("reports that its pods are refused: " + cmp.Or(f.by, "see its condition ReplicaFailure")),
 	}) {

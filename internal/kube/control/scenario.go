@@ -18,14 +18,14 @@ func (sim *Simulation) Releases(stage Stage) bool {
 // Release makes every actor's release of this stage take effect.
 func (sim *Simulation) Release(stage Stage) {
 	if stage >= Applied {
-		sim.SetCell(&sim.applied, 1)
+		sim.SetCell(&sim.admission.applied, 1)
 	}
 	for _, a := range sim.Actors {
 		if int(a.released) == len(a.releases) || a.nextStage() != stage || a.Dormant && a != sim.Subject {
 			continue
 		}
 		if before := a.release(); before != nil && before.Revision != a.releases[a.released].Revision {
-			sim.record(
+			sim.Log.record(
 				event{action: report.Update, actor: a, revision: a.releases[a.released].Revision.Number, node: cluster.NoNode},
 			)
 		}
@@ -65,9 +65,9 @@ func (sim *Simulation) Drain(nodes cluster.NodeSet) {
 	status.Cordoned = nodes.Clone().Join(status.Cordoned)
 	sim.SetStatus(status)
 	sim.SetCell(&sim.draining, 1)
-	sim.removeFinished(nodes)
+	sim.Budgets.removeFinished(nodes)
 	for n := range nodes.All() {
-		sim.record(event{action: report.Cordon, node: n})
+		sim.Log.record(event{action: report.Cordon, node: n})
 	}
 	for _, p := range sim.podsAmong(nodes) {
 		if p.Active() && !p.Actor.Manager.PerNode() {
@@ -83,10 +83,10 @@ func (sim *Simulation) Lose(nodes cluster.NodeSet, zone string) {
 	if zone == "" {
 		lost.node = nodes.First()
 	}
-	sim.record(lost)
-	sim.removeFinished(nodes)
+	sim.Log.record(lost)
+	sim.Budgets.removeFinished(nodes)
 	for _, p := range sim.podsAmong(nodes) {
-		sim.vanish(p)
+		sim.kubelet.vanish(p)
 	}
 	status := sim.Status()
 	status.Dead = nodes.Clone().Join(status.Dead)
@@ -111,18 +111,18 @@ func (sim *Simulation) Replace(back, deleted, joining cluster.NodeSet) {
 	status := sim.Status()
 	if status.Cordoned.Exists() {
 		for n := range status.Cordoned.Clone().Keep(back).Drop(deleted).All() {
-			sim.record(event{action: report.Uncordon, node: n})
+			sim.Log.record(event{action: report.Uncordon, node: n})
 		}
 	}
-	sim.removeFinished(deleted)
+	sim.Budgets.removeFinished(deleted)
 	for _, p := range sim.podsAmong(deleted) {
-		sim.vanish(p)
+		sim.kubelet.vanish(p)
 	}
 	for n := range deleted.All() {
-		sim.record(event{action: report.Remove, node: n})
+		sim.Log.record(event{action: report.Remove, node: n})
 	}
 	for n := range joining.All() {
-		sim.record(event{action: report.Join, node: n})
+		sim.Log.record(event{action: report.Join, node: n})
 	}
 	sim.SetStatus(schedule.Status{
 		Cordoned: remainder(remainder(status.Cordoned, back), deleted),
@@ -142,7 +142,7 @@ func remainder(nodes, gone cluster.NodeSet) cluster.NodeSet {
 
 func (sim *Simulation) podsAmong(nodes cluster.NodeSet) []*Pod {
 	var pods []*Pod
-	for _, p := range sim.pods[:len(sim.Pods)] {
+	for _, p := range sim.pods.all() {
 		if p.Placed() && nodes.Has(p.Node) {
 			pods = append(pods, p)
 		}
@@ -153,12 +153,12 @@ func (sim *Simulation) podsAmong(nodes cluster.NodeSet) []*Pod {
 // Occupied returns a new set of the nodes that have a pod which a drain or a loss would displace.
 func (sim *Simulation) Occupied() cluster.NodeSet {
 	nodes := sim.View.NoNodes()
-	for _, p := range sim.pods[:len(sim.Pods)] {
+	for _, p := range sim.pods.all() {
 		if p.Placed() && !p.Actor.Manager.PerNode() {
 			nodes.Add(p.Node)
 		}
 	}
-	for _, f := range sim.finished {
+	for _, f := range sim.Budgets.finished {
 		if f.gone == 0 && f.node != cluster.NoNode {
 			nodes.Add(f.node)
 		}
@@ -177,7 +177,8 @@ func (sim *Simulation) Waiting() (pending, unevicted bool) {
 // Lasting lists the nodes of the subject's pods that nothing in the deploy can take away again.
 func (sim *Simulation) Lasting() []cluster.NodeID {
 	a := sim.Subject
-	if sim.preempting || a.released == 0 || a.Most() > int(a.replicas()) || a.takesRevisionBack() || a.Latest().paused {
+	if sim.Scheduler.preempting || a.released == 0 || a.Most() > int(a.replicas()) || a.takesRevisionBack() ||
+		a.Latest().paused {
 		return nil
 	}
 	var nodes []cluster.NodeID

@@ -1,12 +1,10 @@
 package control
 
 import (
-	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
-	"github.com/berth/berth/internal/kube/admit"
 	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/locality"
 )
@@ -39,7 +37,7 @@ type Options struct {
 	Unreduced bool
 }
 
-// Simulation is a state with controllers.
+// Simulation is a state with controllers. It lists and applies their moves; the parts below do the rest.
 type Simulation struct {
 	*schedule.State
 	Actors []*Actor
@@ -48,39 +46,26 @@ type Simulation struct {
 	// TooManyTies is set once Moves has left out some way of breaking a tie.
 	TooManyTies bool
 
-	catalog       *Catalog
-	options       Options
-	podTemplates  []*podTemplate
-	quotas        []*quota
-	budgets       []*budget
-	finished      []*finishedPod
-	namespaces    map[string]*namespace
-	namespaceList []*namespace
-	// pods is by schedule.Pod.Index.
-	pods []*Pod
-	// claimProblems gives the claims that a LimitRange refuses.
-	claimProblems map[*schedule.Request]string
-	// undisruptableNodes exists where Karpenter has a say in evictions, and holds the nodes that it never drains.
-	undisruptableNodes cluster.NodeSet
-	karpenter          karpenter
+	Log       Log
+	Scheduler Scheduler
+	Budgets   Budgets
+	templates podTemplateSet
+	pods      podIndex
+	admission admission
+	claims    claimController
+	kubelet   kubelet
+	karpenter karpenter
+	// autoscaler is nil unless nodes may be added.
+	autoscaler *nodeAutoscaler
 
-	// namesOrdinals is true if some workload's rule tells the pods of a StatefulSet apart.
-	namesOrdinals bool
+	catalog *Catalog
+	options Options
 	// topPriority is the highest among the workloads.
 	topPriority int32
-
 	// A step that commutes with all others is taken at once. These say which do not.
 	lazyCreate, lazyReady, lazyGone bool
-	// preempting is true if some pod outranks another.
-	preempting bool
-	// withEphemerals are the actors whose pods have ephemeral volumes.
-	withEphemerals []*Actor
-	// openClaims are the lasting claims that did not exist, or were not bound, at the start.
-	openClaims []*schedule.Claim
-
 	// Cells, which the state rolls back.
-	restarting, draining, applied, logged int32
-	log                                   []event
+	restarting, draining int32
 }
 
 // Actor is a workload in a simulation.
@@ -122,6 +107,16 @@ type Pod struct {
 	// neverStarted is true for an unready pod of the cluster that is still in phase Pending.
 	neverStarted bool
 }
+
+// podIndex finds the Pod of each pod of the state.
+type podIndex struct {
+	state   *schedule.State
+	byIndex []*Pod
+}
+
+func (x *podIndex) add(p *Pod)              { x.byIndex = append(x.byIndex[:p.Index], p) }
+func (x *podIndex) of(p *schedule.Pod) *Pod { return x.byIndex[p.Index] }
+func (x *podIndex) all() []*Pod             { return x.byIndex[:len(x.state.Pods)] }
 
 // presence is a pod of the cluster, ready to be put into the state.
 type presence struct {
@@ -168,97 +163,6 @@ func (a *Actor) replicas() int32 {
 // PodSet returns the pods that the actor may have.
 func (a *Actor) PodSet() schedule.PodSet { return a.podSet }
 
-// NewSimulation compiles a set of options. The simulation has no pods until Start.
-func (c *Catalog) NewSimulation(options Options) *Simulation {
-	options.Workloads = c.withEarlierRuns(options.Workloads)
-	lifted := make(map[*cluster.Pod]bool, len(options.Workloads[0].Running))
-	for i, workload := range options.Workloads {
-		for _, pod := range workload.Running {
-			if i > 0 || !options.DaemonNodes.Exists() || options.DaemonNodes.Has(daemonNode(c.View, pod)) {
-				lifted[pod] = true
-			}
-		}
-	}
-	sim := &Simulation{catalog: c, options: options, namespaces: map[string]*namespace{}}
-	sim.State = schedule.NewState(
-		schedule.Setup{
-			View:    c.View,
-			Facts:   options.Facts,
-			Lifted:  lifted,
-			Drivers: options.Drivers,
-			Scored:  options.Scored,
-			Floor:   options.Floor,
-		},
-	)
-	sim.topPriority = math.MinInt32
-	for _, workload := range options.Workloads {
-		sim.topPriority = max(sim.topPriority, c.Priority(workload))
-		sim.namesOrdinals = sim.namesOrdinals || c.namesOrdinals(workload)
-	}
-	for _, workload := range options.Workloads {
-		sim.addActor(workload)
-	}
-	for _, ns := range sim.namespaceList {
-		sim.addQuotas(ns)
-		sim.addBudgets(ns)
-		ns.findCoupling()
-		sim.chainRuns(ns)
-	}
-	sim.addLoneClaims()
-	sim.checkClaimSizes()
-	sim.openClaims = slices.DeleteFunc(slices.Clone(sim.Claims()), func(c *schedule.Claim) bool {
-		return c.Ephemeral || c.Exists && c.Volume != nil
-	})
-	if options.Upgrades {
-		sim.meetKarpenter()
-	}
-	sim.Seal()
-	sim.chooseLaziness()
-	return sim
-}
-
-func (sim *Simulation) addActor(workload *Workload) {
-	a := &Actor{Workload: workload, releases: workload.Releases, present: make([]presence, 0, len(workload.Running))}
-	if sim.Actors = append(sim.Actors, a); sim.Subject == nil {
-		sim.Subject = a
-	}
-	rollsOut := sim.rollsOut(a) && a.restart != nil
-	if rollsOut {
-		a.releases = append(slices.Clip(a.releases), a.restart)
-		if sim.options.RollsOutAgain {
-			a.releases = append(a.releases, sim.catalog.restartOf(workload, a.restart))
-		}
-	}
-	a.podSet.Peak, a.heldUp = a.Peak(rollsOut), a.unreadyInOrder() != nil
-	switch a.Manager {
-	case StatefulSet:
-		a.controller = sim.newStatefulSet(a)
-	case DaemonSet:
-		a.controller = sim.newDaemonSet(a)
-	case Custom, Bare:
-		a.controller = sim.newSingles(a)
-	default:
-		a.controller = sim.newDeployment(a)
-	}
-	if sim.options.Scales {
-		sim.prepareScaling(a)
-	}
-	a.namespace = sim.namespaceNamed(a.Namespace)
-	a.namespace.actors = append(a.namespace.actors, a)
-	a.namespace.podTemplates = append(a.namespace.podTemplates, a.podTemplates...)
-	if slices.ContainsFunc(a.podTemplates, func(m *podTemplate) bool { return len(m.ephemerals) > 0 }) {
-		sim.withEphemerals = append(sim.withEphemerals, a)
-	}
-	a.podSet.Plans = a.plans()
-	a.podSet.Plans = append(a.podSet.Plans, sim.earlierPlans(a.podSet.Plans)...)
-	for _, p := range a.present {
-		if p.podTemplate.holding || p.source.Node() == cluster.NoNode {
-			plan := schedule.Plan{Template: p.podTemplate.Template, Claims: p.claims, Pin: cluster.NoNode}
-			a.podSet.Plans = append(a.podSet.Plans, plan)
-		}
-	}
-}
-
 // revisions lists the actor's templates, that of a rollout restart included.
 func (a *Actor) revisions() []*Revision {
 	revisions := slices.Clip(a.Revisions)
@@ -266,61 +170,6 @@ func (a *Actor) revisions() []*Revision {
 		revisions = append(revisions, restart.Revision)
 	}
 	return revisions
-}
-
-// addLoneClaims adds the manifests' other claims where they compete for free volumes or for quota.
-func (sim *Simulation) addLoneClaims() {
-	// Ephemeral claims are made with their pods, so they are not among the state's yet.
-	if len(sim.quotas) == 0 && len(sim.withEphemerals) == 0 && !sim.HasFreeVolumes() {
-		return
-	}
-	for _, object := range sim.View.AppliedOfKind("PersistentVolumeClaim") {
-		sim.ClaimNamed(object.Namespace, object.Name, nil)
-	}
-}
-
-func (sim *Simulation) checkClaimSizes() {
-	check := func(c *schedule.Claim) {
-		if !c.Exists {
-			if problem := admit.ClaimRefusal(sim.View, sim.Facts, c.Namespace, c.Size); problem != "" {
-				if sim.claimProblems == nil {
-					sim.claimProblems = map[*schedule.Request]string{}
-				}
-				sim.claimProblems[c.Request] = problem
-			}
-		}
-	}
-	for _, a := range sim.Actors {
-		for _, plan := range a.podSet.Plans {
-			for _, c := range plan.Claims {
-				check(c)
-			}
-		}
-	}
-}
-
-// chooseLaziness finds the steps whose timing can change an outcome.
-func (sim *Simulation) chooseLaziness() {
-	attracted, lowest := false, int32(math.MaxInt32)
-	for _, m := range sim.podTemplates {
-		attracted, lowest = attracted || m.Attracted(), min(lowest, m.Priority)
-	}
-	sim.preempting = slices.ContainsFunc(sim.podTemplates, func(m *podTemplate) bool {
-		return m.Preempts() && m.Priority > lowest
-	})
-	// A terminating pod only takes choices away, unless it attracts pods, invites preemption or sways a score.
-	sim.lazyGone = sim.options.Unreduced || attracted || sim.preempting || sim.options.Scored
-	// Creation only enables, unless it takes quota that another could have had.
-	sim.lazyCreate = sim.options.Unreduced ||
-		len(sim.quotas) > 0 && !sim.quotasHold() && (len(sim.Actors) > 1 || len(sim.Claims()) > 1)
-	// So does readiness, unless it ranks the victims of a preemption or of a scale-down,
-	// or a victim may go before another pod is ready.
-	sim.lazyReady = sim.options.Unreduced || sim.preempting && (len(sim.budgets) > 0 || sim.options.CountsReady) ||
-		slices.ContainsFunc(sim.Actors, func(a *Actor) bool {
-			first := a.Releases[0]
-			grows := first.Replicas < a.Latest().Replicas || first.Stage == Live && len(a.Running) < int(first.Replicas)
-			return a.Manager == Deployment && a.Updates() && grows
-		})
 }
 
 // Outlook is what a simulation's controllers may do, as far as it tells nodes apart.
@@ -335,25 +184,27 @@ type Outlook struct {
 // Outlook describes the simulation to package symmetry.
 func (sim *Simulation) Outlook() Outlook {
 	outlook := Outlook{
-		Sticky: sim.preempting,
+		Sticky: sim.Scheduler.preempting,
 		Apart: []cluster.NodeSet{
 			sim.options.DaemonNodes,
-			sim.undisruptableNodes,
+			sim.karpenter.undisruptable,
 			sim.karpenter.patient,
 			sim.karpenter.deadline,
 		},
 	}
-	outlook.Apart = append(outlook.Apart, sim.finishedNodes()...)
+	if sim.options.Drains || sim.options.Loses {
+		outlook.Apart = append(outlook.Apart, sim.Budgets.finishedNodes()...)
+	}
 	for _, a := range sim.Actors {
 		podSet := a.podSet
-		if sim.preempting {
+		if sim.Scheduler.preempting {
 			// Pods that terminate can be what makes another preempt.
 			podSet.Peak, podSet.PerNode = 2*podSet.Peak, 2*podSet.PerNode
 		}
 		outlook.PodSets = append(outlook.PodSets, podSet)
 	}
 	if sim.options.Grows {
-		outlook.Apart = append(outlook.Apart, sim.poolSets()...)
+		outlook.Apart = append(outlook.Apart, sim.autoscaler.poolSets()...)
 	}
 	return outlook
 }
@@ -373,7 +224,7 @@ func (sim *Simulation) Deletes() bool {
 // Digest covers the state that is not in the state.
 func (sim *Simulation) Digest() cluster.Digest {
 	digest := cluster.Digest(0).Int(int(sim.restarting))
-	for _, f := range sim.finished {
+	for _, f := range sim.Budgets.finished {
 		digest = digest.Int(int(f.gone))
 	}
 	for _, a := range sim.Actors {

@@ -18,13 +18,14 @@ type singles struct {
 	owed int32
 }
 
-func (sim *Simulation) newSingles(a *Actor) *singles {
+func (b *builder) newSingles(a *Actor) *singles {
+	sim := b.sim
 	s := &singles{sim: sim, a: a}
 	for _, revision := range a.Revisions {
-		s.podTemplates = append(s.podTemplates, sim.newPodTemplate(a, revision, nil))
+		s.podTemplates = append(s.podTemplates, sim.templates.add(a, revision, nil))
 	}
 	for slot, pod := range a.Running {
-		sim.meet(a, pod, s.podTemplates[slot], nil, slot, cluster.NoNode)
+		sim.templates.meet(a, pod, s.podTemplates[slot], nil, slot, cluster.NoNode)
 	}
 	return s
 }
@@ -32,7 +33,7 @@ func (sim *Simulation) newSingles(a *Actor) *singles {
 func (s *singles) plans() []schedule.Plan {
 	var plans []schedule.Plan
 	for _, m := range s.podTemplates {
-		plans = append(plans, s.sim.plan(m, nil, "", cluster.NoNode))
+		plans = append(plans, m.plan(nil, "", cluster.NoNode))
 	}
 	return plans
 }

@@ -43,7 +43,8 @@ type span struct {
 	byCount bool
 }
 
-func (sim *Simulation) newStatefulSet(a *Actor) *statefulSet {
+func (b *builder) newStatefulSet(a *Actor) *statefulSet {
+	sim := b.sim
 	s := &statefulSet{sim: sim, a: a, ordinals: a.ordinals(), ordered: a.Latest().Definition().Ordered}
 	s.settled = int32(cmp.Or(a.settled, a.Revisions[0]).Number)
 	for _, release := range a.releases {
@@ -57,12 +58,12 @@ func (sim *Simulation) newStatefulSet(a *Actor) *statefulSet {
 			Says:   fact.Saying("OrderedReady starts each pod only after the one before it runs"),
 		})
 	}
-	s.addPodTemplates(slots)
+	s.addPodTemplates(slots, b.mentionsOrdinals(a))
 	s.addClaims(slots)
 	s.bySlot = make([]*Pod, slots)
 	for i, pod := range a.Running {
 		if slot := s.slotOf(pod); slot >= 0 {
-			sim.meet(a, pod, s.podTemplate(a.revisionOf[i].Number, slot), s.claims[slot], slot, cluster.NoNode)
+			sim.templates.meet(a, pod, s.podTemplate(a.revisionOf[i].Number, slot), s.claims[slot], slot, cluster.NoNode)
 		}
 	}
 	return s
@@ -95,16 +96,15 @@ func (s *statefulSet) podName(slot int) string {
 	return s.a.Name + "-" + strconv.Itoa(s.ordinals[slot])
 }
 
-func (s *statefulSet) addPodTemplates(slots int) {
-	perSlot := s.sim.mentionsOrdinals(s.a)
+func (s *statefulSet) addPodTemplates(slots int, perSlot bool) {
 	for _, revision := range s.a.revisions() {
 		if !perSlot {
-			s.podTemplates = append(s.podTemplates, []*podTemplate{s.sim.newPodTemplate(s.a, revision, nil)})
+			s.podTemplates = append(s.podTemplates, []*podTemplate{s.sim.templates.add(s.a, revision, nil)})
 			continue
 		}
 		podTemplates := make([]*podTemplate, slots)
 		for slot := range podTemplates {
-			podTemplates[slot] = s.sim.newPodTemplate(s.a, revision, s.ownLabels(slot))
+			podTemplates[slot] = s.sim.templates.add(s.a, revision, s.ownLabels(slot))
 		}
 		s.podTemplates = append(s.podTemplates, podTemplates)
 	}
@@ -129,13 +129,13 @@ func (s *statefulSet) addClaims(slots int) {
 		var request *schedule.Request
 		template := func() *schedule.Request {
 			if request == nil {
-				request = sim.NewRequest(schedule.ClaimSource{Claim: &templates[i], Object: object, Path: path + "."})
+				request = sim.Storage.NewRequest(schedule.ClaimSource{Claim: &templates[i], Object: object, Path: path + "."})
 			}
 			return request
 		}
 		for slot := range slots {
-			if name := s.claimName(templates[i].Name, slot); !sim.leftOut(s.a.Namespace, name) {
-				claim := sim.ClaimNamed(s.a.Namespace, name, template)
+			if name := s.claimName(templates[i].Name, slot); !sim.templates.leftOut(s.a.Namespace, name) {
+				claim := sim.Storage.ClaimNamed(s.a.Namespace, name, template)
 				claim.Tag = sim.tag(s.a, slot)
 				s.claims[slot] = append(s.claims[slot], claim)
 			}
@@ -148,7 +148,7 @@ func (s *statefulSet) plans() []schedule.Plan {
 	for _, revision := range s.a.revisions() {
 		for slot, claims := range s.claims {
 			if slot == 0 || len(claims) > 0 || len(s.podTemplates[0]) > 1 {
-				plans = append(plans, s.sim.plan(s.podTemplate(revision.Number, slot), claims, "", cluster.NoNode))
+				plans = append(plans, s.podTemplate(revision.Number, slot).plan(claims, "", cluster.NoNode))
 			}
 		}
 	}

@@ -10,9 +10,9 @@ import (
 
 // ClaimMoves lists the steps that create and bind claims with no pod to go by.
 func (sim *Simulation) ClaimMoves() []Move {
-	moves, _ := sim.claimMoves()
+	moves, _ := sim.claims.moves()
 	if sim.lazyCreate {
-		sim.eachUnmadeClaim(func(c *schedule.Claim) { moves = append(moves, Move{kind: createClaim, claim: c}) })
+		sim.claims.eachUnmade(func(c *schedule.Claim) { moves = append(moves, Move{kind: createClaim, claim: c}) })
 	}
 	return moves
 }
@@ -27,12 +27,6 @@ func (sim *Simulation) MovesOf(a *Actor, moves []Move) []Move {
 		}
 	}
 	sim.nodeMoves(a.Pods(), add)
-	return moves
-}
-
-// SchedulingMoves appends what the scheduler and an autoscaler may do for a pending pod.
-func (sim *Simulation) SchedulingMoves(p *Pod, policy Policy, moves []Move) []Move {
-	sim.schedulingMoves(p, policy, func(m Move) { moves = append(moves, m) })
 	return moves
 }
 

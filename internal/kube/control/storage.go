@@ -122,8 +122,8 @@ func (w *Workload) templateClaimNames() (names []string) {
 }
 
 // claimFromTemplate returns the claim of this name that a StatefulSet of the simulation will make, or nil.
-func (sim *Simulation) claimFromTemplate(namespace, name string) *schedule.Claim {
-	for _, w := range sim.options.Workloads {
+func (ts *podTemplateSet) claimFromTemplate(namespace, name string) *schedule.Claim {
+	for _, w := range ts.workloads {
 		templates := w.claimTemplates()
 		if w.Namespace != namespace || len(templates) == 0 {
 			continue
@@ -134,8 +134,8 @@ func (sim *Simulation) claimFromTemplate(namespace, name string) *schedule.Claim
 			source := schedule.ClaimSource{
 				Claim: &templates[i], Object: w.Latest().Object, Path: fmt.Sprintf("spec.volumeClaimTemplates[%d].", i),
 			}
-			sim.ClaimNamed(namespace, name, func() *schedule.Request { return sim.NewRequest(source) })
-			return sim.ClaimNamed(namespace, name, nil)
+			ts.state.Storage.ClaimNamed(namespace, name, func() *schedule.Request { return ts.state.Storage.NewRequest(source) })
+			return ts.state.Storage.ClaimNamed(namespace, name, nil)
 		}
 	}
 	return nil

@@ -116,7 +116,7 @@ func (c *Catalog) unexplainedShortage(w *Workload) string {
 	now := NewCatalog(c.View.Cluster, nil, nil)
 	sim := now.NewSimulation(Options{Workloads: []*Workload{now.Workload(w.Ref)}, Unreduced: true})
 	sim.Start()
-	switch admitted := func(b creation) bool { return sim.refusal(b) == "" }; {
+	switch admitted := func(b creation) bool { return sim.admission.refusal(b) == "" }; {
 	case !slices.ContainsFunc(sim.Subject.creations(), admitted):
 		return ""
 	case w.failure != nil:

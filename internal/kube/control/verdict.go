@@ -65,7 +65,7 @@ func (sim *Simulation) VerdictOf(a *Actor) Verdict {
 		}
 	}
 	for _, b := range a.creations() {
-		if refusal := sim.refusal(b); refusal != "" {
+		if refusal := sim.admission.refusal(b); refusal != "" {
 			v.Rejected, v.Refusal = v.Rejected+b.count, refusal
 		} else {
 			// Only mostPods holds back a pod that is wanted and let in.
@@ -75,7 +75,7 @@ func (sim *Simulation) VerdictOf(a *Actor) Verdict {
 	if daemons, ok := a.controller.(*daemonSet); ok {
 		urgent, others, left := daemons.surges()
 		if refused := slices.Concat(urgent, others[:min(len(others), int(left))]); len(refused) > 0 {
-			v.Rejected, v.Refusal = v.Rejected+len(refused), sim.refusal(refused[0])
+			v.Rejected, v.Refusal = v.Rejected+len(refused), sim.admission.refusal(refused[0])
 		}
 	}
 	if set, ok := a.controller.(*statefulSet); ok {
@@ -83,7 +83,7 @@ func (sim *Simulation) VerdictOf(a *Actor) Verdict {
 	}
 	for _, m := range a.podTemplates {
 		for _, b := range m.budgets {
-			counts := sim.census(b)
+			counts := b.census()
 			desired, _ := b.desired(counts)
 			v.BudgetUnmet = v.BudgetUnmet || counts.healthy < desired
 		}

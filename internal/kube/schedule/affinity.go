@@ -28,12 +28,12 @@ func compileAffinity(s *State, t *Template) *Filter {
 	standing := slices.DeleteFunc(s.standing(s.View.PodsSelectedBy(&terms[0])), func(pod *cluster.Pod) bool {
 		return !matchesAll(pod.Namespace, pod.Labels)
 	})
-	counted := slices.DeleteFunc(s.templatesSelectedBy(&terms[0]), func(other *Template) bool {
+	counted := slices.DeleteFunc(s.templates.selectedBy(&terms[0]), func(other *Template) bool {
 		return !matchesAll(other.Namespace, other.Labels)
 	})
 	var anchors []*Counter
 	for _, term := range terms {
-		anchors = append(anchors, s.addCounter(&Counter{
+		anchors = append(anchors, s.counts.add(&Counter{
 			Topology: s.View.Topology(term.TopologyKey), Standing: standing,
 			words: func() string {
 				return fmt.Sprintf("its affinity needs a %s that has a pod with %s", fact.Domain(term.TopologyKey), term.Selector)

@@ -32,12 +32,12 @@ func compileAntiAffinity(s *State, t *Template) *Filter {
 	var repellers []*Counter
 	for i := range t.Terms {
 		if term := &t.Terms[i]; term.Pull == cluster.Repels {
-			repellers = appendOnce(repellers, s.selectedBy(term))
+			repellers = appendOnce(repellers, s.counts.selectedBy(term))
 		}
 	}
-	for _, term := range s.termsSelecting(t) {
+	for _, term := range s.templates.termsSelecting(t) {
 		if term.Pull == cluster.Repels {
-			repellers = appendOnce(repellers, s.carrying(term, t))
+			repellers = appendOnce(repellers, s.counts.carrying(term, t))
 		}
 	}
 	if len(repellers) == 0 {

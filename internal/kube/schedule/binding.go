@@ -76,7 +76,7 @@ type Binding struct {
 }
 
 // BindingsOn lists the ways in which a pod's unbound claims are bound when it goes to a feasible node.
-func (s *State) BindingsOn(p *Pod, n cluster.NodeID) []Binding {
+func (p *Pod) BindingsOn(n cluster.NodeID) []Binding {
 	unbound := unboundClaims(p)
 	if len(unbound) == 0 {
 		return []Binding{{}}
@@ -91,7 +91,7 @@ func (s *State) BindingsOn(p *Pod, n cluster.NodeID) []Binding {
 
 // ImmediateBindings lists the volumes that a claim may be given now, with no
 // pod to go by. Rivalled is false if no other claim's binding can change that list.
-func (s *State) ImmediateBindings(c *Claim) (volumes []*Volume, rivalled bool) {
+func (c *Claim) ImmediateBindings() (volumes []*Volume, rivalled bool) {
 	if !c.Exists || c.Volume != nil || !c.Immediate {
 		return nil, false
 	}
@@ -117,8 +117,3 @@ func (s *State) Bind(binding Binding) {
 
 // Made reports whether the volume exists or can be made.
 func (v *Volume) Made() bool { return v.Name != "" || !v.Usable.Exists() || !v.Usable.Empty() }
-
-// HasFreeVolumes reports whether some claim of the state may bind to a volume that exists.
-func (s *State) HasFreeVolumes() bool {
-	return slices.ContainsFunc(s.claims, func(c *Claim) bool { return c.Volume == nil && len(c.candidates) > 0 })
-}

@@ -20,7 +20,7 @@ type Attraction struct{ Counters []*Counter }
 // Skew promises that a node is closed only by these constraints.
 type Skew struct{ Spreads []*Spread }
 
-// Amounts promises that a node is closed only by having less of a Dimension free than State.Demand gives.
+// Amounts promises that a node is closed only by having less of a Dimension free than Usage.Demand gives.
 type Amounts struct{}
 
 // Stock promises that a node is closed only once other pods have taken enough of something that it has.

@@ -19,14 +19,14 @@ type publishedCapacity struct {
 // nodesWithCapacity returns the nodes on which a class can make a volume of
 // a request's size, or the zero set if its driver publishes no capacity. The scheduler
 // judges each claim by itself and reserves nothing.
-func (s *State) nodesWithCapacity(class *storagev1.StorageClass, r *Request) cluster.NodeSet {
-	driver, object := s.csiDriver(class.Provisioner)
+func (ps *provisionerSet) nodesWithCapacity(class *storagev1.StorageClass, r *Request) cluster.NodeSet {
+	driver, object := ps.csi.named(class.Provisioner)
 	if driver == nil || driver.Spec.StorageCapacity == nil || !*driver.Spec.StorageCapacity ||
-		s.View.CouldNotRead("CSIStorageCapacity") {
+		ps.View.CouldNotRead("CSIStorageCapacity") {
 		return cluster.NodeSet{}
 	}
-	nodes, published := s.View.NoNodes(), 0
-	if !s.Facts.Holds(fact.Fact{
+	nodes, published := ps.View.NoNodes(), 0
+	if !ps.Facts.Holds(fact.Fact{
 		Object: object, Field: "spec.storageCapacity",
 		Says: func() string {
 			if published == 0 {
@@ -37,8 +37,8 @@ func (s *State) nodesWithCapacity(class *storagev1.StorageClass, r *Request) clu
 	}) {
 		return cluster.NodeSet{}
 	}
-	for _, namespace := range s.View.NamespacesWith("CSIStorageCapacity") {
-		for capacity, object := range cluster.Each[*storagev1.CSIStorageCapacity](s.View, "CSIStorageCapacity", namespace) {
+	for _, namespace := range ps.View.NamespacesWith("CSIStorageCapacity") {
+		for capacity, object := range cluster.Each[*storagev1.CSIStorageCapacity](ps.View, "CSIStorageCapacity", namespace) {
 			limit, field := capacity.Capacity, "capacity"
 			if capacity.MaximumVolumeSize != nil {
 				limit, field = capacity.MaximumVolumeSize, "maximumVolumeSize"
@@ -47,12 +47,12 @@ func (s *State) nodesWithCapacity(class *storagev1.StorageClass, r *Request) clu
 				continue
 			}
 			published++
-			if cluster.ValueOf(corev1.ResourceStorage, *limit) >= r.Size || !s.Facts.Holds(fact.Fact{
+			if cluster.ValueOf(corev1.ResourceStorage, *limit) >= r.Size || !ps.Facts.Holds(fact.Fact{
 				Object: object, Field: field, Common: field + " of class " + class.Name,
 				Says: func() string { return "allows a volume of " + limit.String() + " at most" },
 			}) {
-				served := s.View.NodesLabelled(cluster.NewSelector(capacity.NodeTopology))
-				if nodes.Join(served); s.Scored && s.View.Has(cluster.StorageScore) && capacity.Capacity != nil {
+				served := ps.View.NodesLabelled(cluster.NewSelector(capacity.NodeTopology))
+				if nodes.Join(served); ps.Scored && ps.View.Has(cluster.StorageScore) && capacity.Capacity != nil {
 					bytes := cluster.ValueOf(corev1.ResourceStorage, *capacity.Capacity)
 					r.capacities = append(r.capacities, publishedCapacity{served, bytes})
 				}
@@ -60,5 +60,5 @@ func (s *State) nodesWithCapacity(class *storagev1.StorageClass, r *Request) clu
 		}
 	}
 	// The capacity of a node that has not joined is not published yet.
-	return nodes.Join(s.View.AllNodes().Clone().Drop(s.View.Registered()))
+	return nodes.Join(ps.View.AllNodes().Clone().Drop(ps.View.Registered()))
 }

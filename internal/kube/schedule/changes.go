@@ -12,9 +12,9 @@ type changeLog struct {
 	forgotten int
 }
 
-// add forgets the changes once going through them would take longer than going through all sites.
-func (l *changeLog) add(n cluster.NodeID, sites int) {
-	if len(l.nodes) > 4*sites {
+// add forgets the changes once going through them would take longer than going through all touched nodes.
+func (l *changeLog) add(n cluster.NodeID, touched int) {
+	if len(l.nodes) > 4*touched {
 		l.nodes, l.forgotten = l.nodes[:0], l.forgotten+len(l.nodes)
 	}
 	l.nodes = append(l.nodes, n)
@@ -26,14 +26,14 @@ type bookmark int
 // unread is the bookmark of a reader that knows only the cluster as it is.
 const unread bookmark = -1
 
-// changedSince yields at least the sites whose load has changed since a bookmark, and moves it on.
-func (s *State) changedSince(read *bookmark) iter.Seq[*site] {
-	return func(yield func(*site) bool) {
-		log := &s.changes
+// changedSince yields at least the nodes whose load has changed since a bookmark, and moves it on.
+func (u *Usage) changedSince(read *bookmark) iter.Seq[*nodeInfo] {
+	return func(yield func(*nodeInfo) bool) {
+		log := &u.changes
 		from := int(*read) - log.forgotten
 		*read = bookmark(log.forgotten + len(log.nodes))
-		if from < 0 || len(log.nodes)-from > len(s.siteList) {
-			for _, at := range s.siteList {
+		if from < 0 || len(log.nodes)-from > len(u.infoList) {
+			for _, at := range u.infoList {
 				if !yield(at) {
 					return
 				}
@@ -41,7 +41,7 @@ func (s *State) changedSince(read *bookmark) iter.Seq[*site] {
 			return
 		}
 		for _, n := range log.nodes[from:] {
-			if !yield(s.sites[n]) {
+			if !yield(u.infos[n]) {
 				return
 			}
 		}

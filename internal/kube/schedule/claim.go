@@ -6,12 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	csitranslation "k8s.io/csi-translation-lib"
-	"k8s.io/klog/v2"
 
-	"github.com/berth/berth/attach"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 )
 
@@ -56,7 +52,7 @@ type ClaimSource struct {
 }
 
 // NewClaim returns a claim that does not exist yet.
-func (s *State) NewClaim(namespace, name string, request *Request) *Claim {
+func NewClaim(namespace, name string, request *Request) *Claim {
 	c := &Claim{
 		NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}, Request: request,
 		ClaimState: ClaimState{Attached: cluster.NoNode}, Holder: cluster.NoNode,
@@ -68,113 +64,11 @@ func (s *State) NewClaim(namespace, name string, request *Request) *Claim {
 	return c
 }
 
-// Claims lists the claims that outlive their pods.
-func (s *State) Claims() []*Claim { return s.claims }
-
-// ClaimNamed returns the claim that the cluster or the manifests define, else
-// one yet to be made from the template, else nil. One from the manifests does not exist yet.
-func (s *State) ClaimNamed(namespace, name string, template func() *Request) *Claim {
-	key := types.NamespacedName{Namespace: namespace, Name: name}
-	if known := s.claimsByName[key]; known != nil {
-		if template == nil && !known.Shared {
-			s.share(known)
-		}
-		return known
-	}
-	var c *Claim
-	if source, object := cluster.Get[*corev1.PersistentVolumeClaim](
-		s.View,
-		"PersistentVolumeClaim",
-		namespace,
-		name,
-	); object != nil {
-		c = s.definedClaim(source, object, template == nil)
-	} else if template != nil {
-		c = s.NewClaim(namespace, name, template())
-		if reserved := s.reservedFor(c.Source.Claim, key); reserved != nil {
-			c.Volume = reserved
-		}
-	} else {
-		return nil
-	}
-	return s.keep(c)
-}
-
-func (s *State) keep(c *Claim) *Claim {
-	if s.claimsByName == nil {
-		s.claimsByName = map[types.NamespacedName]*Claim{}
-	}
-	s.claimsByName[c.NamespacedName] = c
-	s.claims = append(s.claims, c)
-	return c
-}
-
 // MissingClaim returns a claim that is never bound.
-func (s *State) MissingClaim(namespace, name string) *Claim {
-	c := s.NewClaim(namespace, name, &Request{Immediate: true})
+func MissingClaim(namespace, name string) *Claim {
+	c := NewClaim(namespace, name, &Request{Immediate: true})
 	c.Exists = true
 	return c
-}
-
-func (s *State) definedClaim(source *corev1.PersistentVolumeClaim, object *manifest.Object, shared bool) *Claim {
-	key := types.NamespacedName{Namespace: source.Namespace, Name: source.Name}
-	request, volume := s.bindingOf(ClaimSource{Claim: source, Object: object})
-	c := s.NewClaim(key.Namespace, key.Name, request)
-	c.Exists, c.Volume, c.Shared = !s.View.Applied(object), volume, shared
-	if source.DeletionTimestamp != nil && s.Facts.Holds(fact.Fact{
-		Object: object,
-		Field:  "metadata.deletionTimestamp",
-		Says:   fact.Saying("the claim is being deleted, so no new pod may use it"),
-	}) {
-		request.Deleted = true
-	}
-	if users := s.standing(s.View.PodsUsing(key.Namespace, key.Name)); len(users) > 0 {
-		c.Holder = users[0].Node()
-	}
-	if shared {
-		s.share(c)
-	}
-	return c
-}
-
-// share makes a claim one that several pods may name, so that its access modes matter.
-func (s *State) share(c *Claim) {
-	source := c.Source
-	c.Shared = true
-	onePod := slices.Contains(source.Claim.Spec.AccessModes, corev1.ReadWriteOncePod)
-	words := "the volume attaches to one node at a time"
-	if onePod {
-		words = "only one pod at a time may use the claim"
-	}
-	modes := fact.Fact{
-		Object:  source.Object,
-		Field:   source.Path + "spec.accessModes",
-		Storage: true,
-		Says:    fact.Saying(words),
-	}
-	if s.Facts.Holds(modes) {
-		c.onePod, c.oneNode = onePod, true
-	}
-}
-
-// InlineClaim returns the stand-in for an inline disk that takes an attach slot, or nil.
-func (s *State) InlineClaim(namespace string, volume *corev1.Volume) *Claim {
-	identity, ok := attach.OfInlineVolume(volume, namespace, anyCSINode)
-	if !ok {
-		return nil
-	}
-	key := types.NamespacedName{Namespace: namespace, Name: identity.Driver + "^" + identity.Handle}
-	if known := s.claimsByName[key]; known != nil {
-		return known
-	}
-	c := s.NewClaim(namespace, key.Name, &Request{})
-	c.Exists, c.Shared = true, true
-	c.Volume = &Volume{Name: identity.Handle, slot: s.newSlot(identity)}
-	if pv, err := csitranslation.New().TranslateInTreeInlineVolumeToCSI(klog.Logger{}, volume, namespace); err == nil {
-		c.Volume.source, c.Volume.attaches, c.oneNode = pv, true, true
-	}
-	s.addVolume(c.Volume)
-	return s.keep(c)
 }
 
 // SingleNode reports whether access modes allow one node at most.

@@ -104,22 +104,49 @@ func (c *Counter) DropAbove(nodes cluster.NodeSet, limit int32) {
 	}
 }
 
-// addCounter makes a counter count the pods of some templates.
-func (s *State) addCounter(c *Counter, counted []*Template) *Counter {
+// counterSet makes and keeps the counters that a state's rules and scores read.
+type counterSet struct {
+	*Setup
+	templates  *templateSet
+	all        []*Counter
+	byIdentity map[cluster.Digest]*Counter
+}
+
+// add makes a counter count the pods of some templates.
+func (cs *counterSet) add(c *Counter, counted []*Template) *Counter {
 	for _, t := range counted {
 		t.countedBy = append(t.countedBy, c)
 	}
-	s.counters = append(s.counters, c)
+	cs.all = append(cs.all, c)
 	return c
 }
 
 // shared returns the counter of this identity, building it at first use.
-func (s *State) shared(identity cluster.Digest, build func() *Counter) *Counter {
-	if s.byIdentity == nil {
-		s.byIdentity = map[cluster.Digest]*Counter{}
+func (cs *counterSet) shared(identity cluster.Digest, build func() *Counter) *Counter {
+	if cs.byIdentity == nil {
+		cs.byIdentity = map[cluster.Digest]*Counter{}
 	}
-	if s.byIdentity[identity] == nil {
-		s.byIdentity[identity] = build()
+	if cs.byIdentity[identity] == nil {
+		cs.byIdentity[identity] = build()
 	}
-	return s.byIdentity[identity]
+	return cs.byIdentity[identity]
+}
+
+// recount starts every counter afresh.
+func (cs *counterSet) recount(status *Status, pods []*Pod) {
+	for _, c := range cs.all {
+		c.reset()
+		for _, pod := range c.Standing {
+			if n := pod.Node(); !has(status.Dead, n) && !has(status.Absent, n) {
+				c.add(n, pod.Terminating(), 1)
+			}
+		}
+	}
+	for _, p := range pods {
+		if p.Placed() {
+			for _, c := range p.Template.countedBy {
+				c.add(p.Node, p.Phase == Terminating, 1)
+			}
+		}
+	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // compileDataSource holds the copy of a node-local volume to that volume's node.
-func (s *State) compileDataSource(r *Request) {
+func (s *Storage) compileDataSource(r *Request) {
 	spec := &r.Source.Claim.Spec
 	field := "spec.dataSource"
 	if spec.DataSource == nil {
@@ -28,12 +28,12 @@ func (s *State) compileDataSource(r *Request) {
 		s.Guess(subject + ": the copy can be made wherever its class allows")
 		return
 	}
-	if !s.claimFact(r.Source, field, func() string { return "copies a volume that " + s.reachedFrom(nodes) }) {
+	if !r.Source.holds(s.Facts, field, func() string { return "copies a volume that " + reachedFrom(s.View, nodes) }) {
 		return
 	}
 	switch {
 	case r.Immediate:
-	case s.mayMutatePods() || nodes.Empty() || !r.provisioner.volumeFor(nodes.First()).Reach.Exists():
+	case mayMutatePods(s.View) || nodes.Empty() || !r.provisioner.volumeFor(nodes.First()).Reach.Exists():
 		s.Guess(subject + ": the pod is taken to be held to its source's node, as /mutate-pod does;" +
 			" otherwise a new claim beside the copy may get its volume on another node")
 	case nodes.Meets(r.Provisionable):
@@ -47,9 +47,9 @@ func (s *State) compileDataSource(r *Request) {
 }
 
 // mayMutatePods reports whether the cluster has berth's chart. Its objects do not tell which hooks are on.
-func (s *State) mayMutatePods() bool {
-	for _, namespace := range s.View.NamespacesWith("Deployment") {
-		for deployment := range cluster.Each[*appsv1.Deployment](s.View, "Deployment", namespace) {
+func mayMutatePods(view *cluster.View) bool {
+	for _, namespace := range view.NamespacesWith("Deployment") {
+		for deployment := range cluster.Each[*appsv1.Deployment](view, "Deployment", namespace) {
 			if deployment.Labels["app.kubernetes.io/name"] == "berth" {
 				return true
 			}
@@ -93,7 +93,7 @@ func (r *Request) volumeFor(n cluster.NodeID) *Volume {
 }
 
 // nodesCopying is zero where the source is unknown, or is not tied to a node.
-func (s *State) nodesCopying(r *Request) cluster.NodeSet {
+func (s *Storage) nodesCopying(r *Request) cluster.NodeSet {
 	source, ok := datasource.Of(r.Source.Object.Namespace, &r.Source.Claim.Spec)
 	if !ok || r.provisioner == nil {
 		return cluster.NodeSet{}

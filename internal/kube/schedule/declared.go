@@ -37,7 +37,7 @@ func compileDeclaredFeatures(s *State, t *Template) *Filter {
 		})
 	})
 	if lacking.Empty() || !s.Facts.Holds(fact.Fact{
-		Object: s.example(lacking, t.selected).Object, Field: "status.declaredFeatures", Common: "features " + names,
+		Object: example(s.View, lacking, t.selected).Object, Field: "status.declaredFeatures", Common: "features " + names,
 		Says: func() string {
 			return "the pod needs " + names + ", which is not declared by " + fact.List(view.Names(lacking))
 		},

@@ -35,7 +35,7 @@ func compileDevices(s *State, t *Template) *Filter {
 		s.devices = newDeviceUse(s)
 	}
 	use := s.devices
-	t.deviceDemands = use.Demands(t.deviceClaims)
+	t.devices, t.deviceDemands = use, use.Demands(t.deviceClaims)
 	counted := use.Counted(t.deviceClaims)
 	filter := &Filter{
 		Keep: func(p *Pod, nodes cluster.NodeSet) {
@@ -155,7 +155,7 @@ func (o *deviceOutlook) refusals(n cluster.NodeID) (refusals []Refusal) {
 	for _, a := range o.allocated {
 		if !allows(a.Nodes, n) {
 			refusals = append(refusals, plainly(
-				"cannot use the devices of ResourceClaim "+a.Claim.Name+", which "+o.state.reachedFrom(a.Nodes),
+				"cannot use the devices of ResourceClaim "+a.Claim.Name+", which "+reachedFrom(o.state.View, a.Nodes),
 				"stop the pods that use ResourceClaim "+a.Claim.Name+", or give each pod a claim from a template",
 			))
 		}

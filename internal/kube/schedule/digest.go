@@ -33,12 +33,12 @@ func (c *Claim) digest() cluster.Digest {
 // Digest covers what no pod's digest does: the status, the claims that no placed pod uses, the volumes that are taken.
 func (s *State) Digest() cluster.Digest {
 	digest := s.status.digest()
-	for _, c := range s.claims {
+	for _, c := range s.Storage.claims {
 		if c.users == 0 {
 			digest += c.digest().And(c.Tag)
 		}
 	}
-	for _, v := range s.volumes {
+	for _, v := range s.Storage.volumes.all {
 		if v.taken != 0 {
 			digest += v.stock()
 		}

@@ -10,13 +10,16 @@ import (
 	"github.com/berth/berth/internal/input/manifest"
 )
 
-func (s *State) csiDriver(name string) (*storagev1.CSIDriver, *manifest.Object) {
-	return cluster.Get[*storagev1.CSIDriver](s.View, "CSIDriver", "", name)
+// csiDrivers tells what the cluster's CSI drivers do, and where they run.
+type csiDrivers struct{ *Setup }
+
+func (d csiDrivers) named(name string) (*storagev1.CSIDriver, *manifest.Object) {
+	return cluster.Get[*storagev1.CSIDriver](d.View, "CSIDriver", "", name)
 }
 
 // attaches reports whether a driver's volumes are attached to a node before they are mounted.
-func (s *State) attaches(name string) bool {
-	driver, _ := s.csiDriver(name)
+func (d csiDrivers) attaches(name string) bool {
+	driver, _ := d.named(name)
 	return driver == nil || driver.Spec.AttachRequired == nil || *driver.Spec.AttachRequired
 }
 
@@ -29,19 +32,19 @@ func driversKnown(view *cluster.View) bool {
 
 // nodesRunning returns the nodes on which a CSI driver works, or the zero set
 // for all. The field of user names the driver, and is the cause if no node has it.
-func (s *State) nodesRunning(name string, user *manifest.Object, field string) cluster.NodeSet {
-	view := s.View
+func (d csiDrivers) nodesRunning(name string, user *manifest.Object, field string) cluster.NodeSet {
+	view := d.View
 	running := view.NodesWithDriver(name)
-	_, installed := s.csiDriver(name)
+	_, installed := d.named(name)
 	switch {
 	case !running.Empty():
-		return s.nodesListing(name, running)
+		return d.nodesListing(name, running)
 	case installed != nil && view.Applied(installed):
 		return cluster.NodeSet{}
 	case !driversKnown(view) && (installed != nil || user.Kind != "StorageClass" || view.CouldNotRead("CSINode")):
-		s.Guess(fmt.Sprintf("which nodes run the CSI driver %s, and its limits: the cluster has no CSINodes", name))
+		d.Guess(fmt.Sprintf("which nodes run the CSI driver %s, and its limits: the cluster has no CSINodes", name))
 		return cluster.NodeSet{}
-	case s.Facts.Holds(fact.Fact{
+	case d.Facts.Holds(fact.Fact{
 		Object: user, Field: field, Common: "driver " + name, Says: fact.Saying("no node runs the CSI driver " + name),
 	}):
 		return running
@@ -49,8 +52,8 @@ func (s *State) nodesRunning(name string, user *manifest.Object, field string) c
 	return cluster.NodeSet{}
 }
 
-func (s *State) nodesListing(name string, running cluster.NodeSet) cluster.NodeSet {
-	view := s.View
+func (d csiDrivers) nodesListing(name string, running cluster.NodeSet) cluster.NodeSet {
+	view := d.View
 	// A node that may be added later is taken to get the cluster's drivers.
 	if view.Registered().Within(running) {
 		return cluster.NodeSet{}
@@ -61,7 +64,7 @@ func (s *State) nodesListing(name string, running cluster.NodeSet) cluster.NodeS
 	if object == nil {
 		object = &manifest.Object{Ref: manifest.Ref{Kind: "CSINode", Name: node.Name}}
 	}
-	if !s.Facts.Holds(fact.Fact{
+	if !d.Facts.Holds(fact.Fact{
 		Object: object, Field: "spec.drivers", Common: "driver " + name,
 		Says: func() string {
 			return fmt.Sprintf("%s does not run on %s, and the scheduler does not check", name, fact.List(view.Names(lacking)))
@@ -73,9 +76,9 @@ func (s *State) nodesListing(name string, running cluster.NodeSet) cluster.NodeS
 }
 
 // schedulerChecks reports whether a driver has asked the scheduler to avoid nodes that lack it.
-func (s *State) schedulerChecks(name string) bool {
-	driver, _ := s.csiDriver(name)
-	return s.View.Has(cluster.MissingDriverFilter) && driver != nil &&
+func (d csiDrivers) schedulerChecks(name string) bool {
+	driver, _ := d.named(name)
+	return d.View.Has(cluster.MissingDriverFilter) && driver != nil &&
 		driver.Spec.PreventPodSchedulingIfMissing != nil && *driver.Spec.PreventPodSchedulingIfMissing
 }
 

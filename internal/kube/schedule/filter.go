@@ -28,27 +28,27 @@ func (s *State) passes(p *Pod, n cluster.NodeID) bool {
 		return false
 	}
 	for filter := range p.Filters() {
-		if !s.passesFilter(filter, p, n) {
+		if !filter.passes(s.View, p, n) {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *State) passesFilter(filter *Filter, p *Pod, n cluster.NodeID) bool {
-	if filter.Passes != nil {
-		return filter.Passes(p, n)
+func (f *Filter) passes(view *cluster.View, p *Pod, n cluster.NodeID) bool {
+	if f.Passes != nil {
+		return f.Passes(p, n)
 	}
-	node := s.View.NodesOf(n)
-	filter.Keep(p, node)
+	node := view.NodesOf(n)
+	f.Keep(p, node)
 	return !node.Empty()
 }
 
 // PassingRules returns a new set of the nodes that would take the pod if they had room.
-func (s *State) PassingRules(p *Pod) cluster.NodeSet { return p.passing(Pods, s.reachable(p)) }
+func (s *State) PassingRules(p *Pod) cluster.NodeSet { return p.passing(Pods, p.reachable()) }
 
 // reachable applies the rules that no other pod bears on.
-func (s *State) reachable(p *Pod) cluster.NodeSet {
+func (p *Pod) reachable() cluster.NodeSet {
 	nodes := p.Template.allowed.Clone()
 	if p.Pin != cluster.NoNode {
 		pinned := nodes.Has(p.Pin)

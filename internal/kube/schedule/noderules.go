@@ -1,8 +1,6 @@
 package schedule
 
-import (
-	"github.com/berth/berth/internal/cluster"
-)
+import "github.com/berth/berth/internal/cluster"
 
 // nodeRules is the verdict of the rules that read only the node.
 // Its sets may be shared, and are never changed.
@@ -19,19 +17,19 @@ type nodeRules struct {
 }
 
 // example picks the node that stands for a set, one of the preferred if it can.
-func (s *State) example(set, preferred cluster.NodeSet) *cluster.Node {
+func example(view *cluster.View, set, preferred cluster.NodeSet) *cluster.Node {
 	if n := set.FirstIn(preferred); n != cluster.NoNode {
-		return s.View.Nodes[n]
+		return view.Nodes[n]
 	}
-	return s.View.Nodes[set.First()]
+	return view.Nodes[set.First()]
 }
 
 // admitNodes applies the status. A pod that tolerates a dead node is still
 // kept off it: that it may go there and never run is advice, not a finding.
-func (s *State) admitNodes(t *Template) {
-	t.allowed = t.eligible.Without(s.status.Absent).Without(s.status.Dead)
+func (t *Template) admitNodes(status *Status) {
+	t.allowed = t.eligible.Without(status.Absent).Without(status.Dead)
 	if !t.passesCordon && !t.SkipsScheduler() {
-		t.allowed = t.allowed.Without(s.status.Cordoned)
+		t.allowed = t.allowed.Without(status.Cordoned)
 	}
 }
 
@@ -47,7 +45,7 @@ func (t *Template) Allowed() cluster.NodeSet { return t.allowed }
 // EligibleFor returns the nodes that pass the rules which read only the node. They must not be changed.
 func EligibleFor(view *cluster.View, admittedPod AdmittedPod) cluster.NodeSet {
 	t := &Template{AdmittedPod: admittedPod}
-	(&State{Setup: Setup{View: view}}).compileNodeRules(t)
+	NewState(Setup{View: view}).compileNodeRules(t)
 	return t.eligible
 }
 

@@ -129,6 +129,5 @@ func (s *State) hold(p *Pod, sign int32) {
 	for _, claim := range p.Claims {
 		claim.users += sign
 	}
-	s.site(p.Node).hold(s, p, sign)
-	s.changes.add(p.Node, len(s.siteList))
+	s.Usage.hold(p, sign)
 }

@@ -42,22 +42,30 @@ const (
 	mostVictimOrders = 120
 )
 
+// evaluator looks for the victims of one pod.
+type evaluator struct {
+	state *State
+	pod   *Pod
+	how   Preemptor
+}
+
 // Preemptions lists what the scheduler may do for a pod that no node takes.
 // Complete is false if there were too many ties to try.
 func (s *State) Preemptions(p *Pod, how Preemptor) (choices []Preemption, complete bool) {
 	if !p.Template.Preempts() || s.AwaitsVictims(p) {
 		return nil, true
 	}
-	nodes, free := s.candidates(p, how)
+	e := evaluator{s, p, how}
+	nodes, free := e.candidates()
 	if free && how.Sample != nil {
-		if choices, _ = s.preemptionsOn(p, how.Sample(nodes), how); len(choices) > 0 {
+		if choices, _ = e.preemptionsOn(how.Sample(nodes)); len(choices) > 0 {
 			return choices, true
 		}
 	}
 	complete = true
 	var bound *preemptionCost
 	for _, n := range nodes {
-		options, all := s.preemptionsOn(p, n, how)
+		options, all := e.preemptionsOn(n)
 		if len(options) == 0 {
 			continue
 		}
@@ -76,20 +84,24 @@ func (s *State) Preemptions(p *Pod, how Preemptor) (choices []Preemption, comple
 
 // candidates lists the nodes that would take the pod without their pods of lower priority.
 // Free is true if they are more than the scheduler looks at, so that any of them may win.
-func (s *State) candidates(p *Pod, how Preemptor) (nodes []cluster.NodeID, free bool) {
-	open, onlyRoom := s.reachable(p), len(s.nominees) == 0 && len(p.Claims) == 0 && !s.mayReadLower(p)
+func (e *evaluator) candidates() (nodes []cluster.NodeID, free bool) {
+	s, p, how := e.state, e.pod, &e.how
+	open, onlyRoom := p.reachable(), len(s.nominees) == 0 && len(p.Claims) == 0 && !e.mayReadLower()
 	if onlyRoom {
 		open = p.passing(Pods, open)
 	}
-	reachable := open.AppendTo(s.listed[:0])
-	s.listed = reachable
+	reachable := open.AppendTo(s.nodeList[:0])
+	s.nodeList = reachable
 	s.Work += len(reachable) / 64
 	for i := range reachable {
 		n := reachable[(i+how.Offset)%len(reachable)]
-		if at := s.sites[n]; at == nil || !at.holdsBelow(p.Template.Priority) || !s.HasRoomByPreemption(p.Template, n) {
+		if at := s.Usage.infos[n]; at == nil || !at.holdsBelow(p.Template.Priority) {
 			continue
 		}
-		if !onlyRoom && !s.fitsWithoutLower(p, n) {
+		if !s.Usage.HasRoomByPreemption(p.Template, n) {
+			continue
+		}
+		if !onlyRoom && !e.fitsWithoutLower(n) {
 			continue
 		}
 		if nodes = append(nodes, n); how.Sample != nil && len(nodes) > mostCandidates {
@@ -100,11 +112,11 @@ func (s *State) candidates(p *Pod, how Preemptor) (nodes []cluster.NodeID, free 
 }
 
 // mayReadLower reports whether a pod that this one outranks can be in its way other than by taking room.
-func (s *State) mayReadLower(p *Pod) bool {
-	t := p.Template
+func (e *evaluator) mayReadLower() bool {
+	t := e.pod.Template
 	if t.readsLower == nil {
-		layout, known := p.Layout()
-		t.readsLower = new(!known || layout.PerNode || slices.ContainsFunc(s.templates, func(other *Template) bool {
+		layout, known := e.pod.Layout()
+		t.readsLower = new(!known || layout.PerNode || slices.ContainsFunc(e.state.templates.all, func(other *Template) bool {
 			return other.Priority < t.Priority &&
 				slices.ContainsFunc(layout.Counters, func(c *Counter) bool { return c.Counts(other) })
 		}))
@@ -112,23 +124,24 @@ func (s *State) mayReadLower(p *Pod) bool {
 	return *t.readsLower
 }
 
-func (s *State) fitsWithoutLower(p *Pod, n cluster.NodeID) bool {
+func (e *evaluator) fitsWithoutLower(n cluster.NodeID) bool {
+	s, p := e.state, e.pod
 	if len(s.nominees) == 0 && p.Plain() {
 		return true
 	}
 	s.Work += 1 + len(s.PodsOn(n))/8
 	defer s.Rollback(s.Mark())
-	for _, other := range s.lowerOn(n, p) {
+	for _, other := range e.lowerOn(n) {
 		s.Set(other, Vanished)
 	}
 	return s.Fits(p, n)
 }
 
 // lowerOn lists the pods of a node that a pod outranks, in the order in which they are spared.
-func (s *State) lowerOn(n cluster.NodeID, p *Pod) []*Pod {
+func (e *evaluator) lowerOn(n cluster.NodeID) []*Pod {
 	var pods []*Pod
-	for _, other := range s.PodsOn(n) {
-		if other.Template.Priority < p.Template.Priority {
+	for _, other := range e.state.PodsOn(n) {
+		if other.Template.Priority < e.pod.Template.Priority {
 			pods = append(pods, other)
 		}
 	}
@@ -150,11 +163,12 @@ func (s *State) AwaitsVictims(p *Pod) bool {
 	})
 }
 
-func (s *State) preemptionsOn(p *Pod, n cluster.NodeID, how Preemptor) (options []Preemption, complete bool) {
-	order, orders := s.lowerOn(n, p), 0
+func (e *evaluator) preemptionsOn(n cluster.NodeID) (options []Preemption, complete bool) {
+	how := &e.how
+	order, orders := e.lowerOn(n), 0
 	complete = eachOrder(order, 0, func() bool {
-		s.Work += 1 + len(order)/8
-		option := s.spare(p, n, order, how.Guard(order))
+		e.state.Work += 1 + len(order)/8
+		option := e.spare(n, order, how.Guard(order))
 		known := func(other Preemption) bool {
 			return other.cost == option.cost && slices.Equal(other.Victims, option.Victims)
 		}
@@ -168,7 +182,8 @@ func (s *State) preemptionsOn(p *Pod, n cluster.NodeID, how Preemptor) (options 
 }
 
 // spare takes the pods off the node and puts back each that leaves room for p, those under a budget first.
-func (s *State) spare(p *Pod, n cluster.NodeID, order []*Pod, protected []bool) Preemption {
+func (e *evaluator) spare(n cluster.NodeID, order []*Pod, protected []bool) Preemption {
+	s, p := e.state, e.pod
 	defer s.Rollback(s.Mark())
 	states := make([]PodState, len(order))
 	for i, other := range order {
@@ -224,35 +239,10 @@ func eachOrder(pods []*Pod, from int, visit func() bool) bool {
 	return true
 }
 
-// RoomAt is what a node has of a dimension once the state's pods below a priority are preempted.
-func (s *State) RoomAt(n cluster.NodeID, d *Dimension, priority int32) int64 {
-	at := s.sites[n]
-	if at == nil {
-		return d.Free[n]
-	}
-	room := at.free(d)
-	for i := range at.levels {
-		if at.levels[i].priority < priority {
-			room += at.levels[i].used[d.Index]
-		}
-	}
-	return room
-}
-
-// HasRoomByPreemption reports whether a node has the resources for a template's pod without the pods that it outranks.
-func (s *State) HasRoomByPreemption(t *Template, n cluster.NodeID) bool {
-	for _, need := range t.needs {
-		if s.RoomAt(n, need.Dimension, t.Priority) < need.amount {
-			return false
-		}
-	}
-	return true
-}
-
 // Outranked yields the pods outside the state that a pod outranks, on the nodes that pass its volumes and node rules.
 // With forRoom it keeps to the nodes that pass all its rules.
 func (s *State) Outranked(p *Pod, forRoom bool) iter.Seq[*cluster.Pod] {
-	nodes := s.reachable(p)
+	nodes := p.reachable()
 	if forRoom {
 		nodes = s.PassingRules(p)
 	}

@@ -38,29 +38,37 @@ type provisioner struct {
 	driver string
 }
 
-// provisionerOf returns nil for a class that makes no volumes. With no class
+// provisionerSet compiles each StorageClass once.
+type provisionerSet struct {
+	*Setup
+	csi     csiDrivers
+	volumes *volumeSet
+	byClass map[*manifest.Object]*provisioner
+}
+
+// of returns nil for a class that makes no volumes. With no class
 // at all it supplies one whose volumes reach every node.
-func (s *State) provisionerOf(object *manifest.Object) *provisioner {
-	if known, ok := s.provisioners[object]; ok {
+func (ps *provisionerSet) of(object *manifest.Object) *provisioner {
+	if known, ok := ps.byClass[object]; ok {
 		return known
 	}
 	p := &provisioner{}
 	switch class, _ := objectValue[*storagev1.StorageClass](object); {
 	case class != nil && class.Provisioner != noProvisioner:
-		s.compileProvisioner(p, class, object)
-	case class != nil && s.Facts.Holds(fact.Fact{
+		ps.compile(p, class, object)
+	case class != nil && ps.Facts.Holds(fact.Fact{
 		Object: object, Field: "provisioner",
 		Says: fact.Saying("makes no volumes, so a claim needs one that exists and is free"),
 	}):
 		p = nil
 	default:
-		p.places = []*Volume{s.addVolume(&Volume{})}
+		p.places = []*Volume{ps.volumes.add(&Volume{})}
 		p.chosen = p.places
 	}
-	if s.provisioners == nil {
-		s.provisioners = map[*manifest.Object]*provisioner{}
+	if ps.byClass == nil {
+		ps.byClass = map[*manifest.Object]*provisioner{}
 	}
-	s.provisioners[object] = p
+	ps.byClass[object] = p
 	return p
 }
 
@@ -73,56 +81,56 @@ func objectValue[T any](object *manifest.Object) (T, bool) {
 	return value, ok
 }
 
-func (s *State) compileProvisioner(p *provisioner, class *storagev1.StorageClass, object *manifest.Object) {
+func (ps *provisionerSet) compile(p *provisioner, class *storagev1.StorageClass, object *manifest.Object) {
 	p.driver = class.Provisioner
 	if name, err := csitranslation.New().GetCSINameFromInTreeName(class.Provisioner); err == nil {
 		p.driver = name
 	}
 	if volume, ok := attach.OfUnboundClaim(&corev1.PersistentVolumeClaim{}, class, anyCSINode); ok {
-		p.slot = s.newSlot(volume)
+		p.slot = ps.volumes.slots.of(volume)
 	}
 	model := Volume{slot: p.slot}
 	switch {
 	case !strings.Contains(p.driver, "/"):
-		model.attaches, model.Usable = s.attaches(p.driver), s.nodesRunning(p.driver, object, "provisioner")
+		model.attaches, model.Usable = ps.csi.attaches(p.driver), ps.csi.nodesRunning(p.driver, object, "provisioner")
 	case !slices.Contains(nodeLocalProvisioners, p.driver):
-		s.Guess(fmt.Sprintf("where the provisioner %s puts its volumes: it is no CSI driver", p.driver))
+		ps.Guess(fmt.Sprintf("where the provisioner %s puts its volumes: it is no CSI driver", p.driver))
 	}
-	terms := s.allowedTopologies(p, class, object)
-	p.failed = s.addVolume(&Volume{Usable: s.View.NoNodes()})
+	terms := ps.allowedTopologies(p, class, object)
+	p.failed = ps.volumes.add(&Volume{Usable: ps.View.NoNodes()})
 	if model.Usable.Exists() && model.Usable.Empty() {
 		return
 	}
-	keys := s.topologyKeys(p.driver, class)
-	if len(keys) == 0 || !s.Facts.Holds(fact.Fact{
+	keys := ps.topologyKeys(p.driver, class)
+	if len(keys) == 0 || !ps.Facts.Holds(fact.Fact{
 		Object: object, Field: "provisioner", Storage: true,
 		Says: func() string { return "makes volumes that stay in their " + fact.Domain(keys[len(keys)-1]) },
 	}) {
-		p.places = []*Volume{s.addVolume(&model)}
+		p.places = []*Volume{ps.volumes.add(&model)}
 		p.chosen = p.places
 		return
 	}
-	s.findPlaces(p, model, keys)
-	if zones := s.namedZones(class, object); len(zones) > 0 {
+	ps.findPlaces(p, model, keys)
+	if zones := ps.namedZones(class, object); len(zones) > 0 {
 		for _, zone := range zones {
 			place := model
 			place.Topology, place.Reach = provision.Topology{
 				corev1.LabelTopologyZone: zone,
-			}, s.View.NodesWithLabel(
+			}, ps.View.NodesWithLabel(
 				corev1.LabelTopologyZone,
 				zone,
 				nil,
 			)
-			p.chosen = append(p.chosen, s.addVolume(&place))
+			p.chosen = append(p.chosen, ps.volumes.add(&place))
 		}
 	} else {
-		s.findChosen(p, model, terms)
+		ps.findChosen(p, model, terms)
 	}
 }
 
 // namedZones reads the parameters zone and zones of an in-tree class. The
 // scheduler does not, so they bind only a choice that the provisioner makes itself.
-func (s *State) namedZones(class *storagev1.StorageClass, object *manifest.Object) []string {
+func (ps *provisionerSet) namedZones(class *storagev1.StorageClass, object *manifest.Object) []string {
 	translator := csitranslation.New()
 	if !translator.IsMigratableIntreePluginByName(class.Provisioner) || len(class.AllowedTopologies) > 0 {
 		return nil
@@ -137,7 +145,7 @@ func (s *State) namedZones(class *storagev1.StorageClass, object *manifest.Objec
 			zones = append(zones, expression.Values...)
 		}
 	}
-	if len(zones) == 0 || !s.Facts.Holds(fact.Fact{
+	if len(zones) == 0 || !ps.Facts.Holds(fact.Fact{
 		Object:  object,
 		Field:   "parameters",
 		Storage: true,
@@ -149,7 +157,7 @@ func (s *State) namedZones(class *storagev1.StorageClass, object *manifest.Objec
 }
 
 // allowedTopologies returns the terms that are in force.
-func (s *State) allowedTopologies(
+func (ps *provisionerSet) allowedTopologies(
 	p *provisioner,
 	class *storagev1.StorageClass,
 	object *manifest.Object,
@@ -157,12 +165,12 @@ func (s *State) allowedTopologies(
 	if len(class.AllowedTopologies) == 0 {
 		return nil
 	}
-	allowed := s.View.NodesWhere(
+	allowed := ps.View.NodesWhere(
 		func(n *cluster.Node) bool { return provision.Matches(class.AllowedTopologies, n.Labels) },
 	)
-	if !s.Facts.Holds(fact.Fact{
+	if !ps.Facts.Holds(fact.Fact{
 		Object: object, Field: "allowedTopologies", Storage: true,
-		Says: func() string { return "a new volume " + s.reachedFrom(allowed) },
+		Says: func() string { return "a new volume " + reachedFrom(ps.View, allowed) },
 	}) {
 		return nil
 	}
@@ -171,7 +179,7 @@ func (s *State) allowedTopologies(
 }
 
 // topologyKeys returns the labels whose values bound a new volume's reach.
-func (s *State) topologyKeys(driver string, class *storagev1.StorageClass) []string {
+func (ps *provisionerSet) topologyKeys(driver string, class *storagev1.StorageClass) []string {
 	if slices.Contains(nodeLocalProvisioners, driver) {
 		return []string{corev1.LabelHostname}
 	}
@@ -184,14 +192,14 @@ func (s *State) topologyKeys(driver string, class *storagev1.StorageClass) []str
 	pv := &corev1.PersistentVolume{
 		Spec: corev1.PersistentVolumeSpec{PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: attributes}},
 	}
-	if record, ok := s.Drivers.Inspect(pv); ok {
+	if record, ok := ps.Drivers.Inspect(pv); ok {
 		if record.Mode == locality.Durability {
 			return []string{corev1.LabelHostname}
 		}
 		return nil
 	}
-	for n := range s.View.NodesWithDriver(driver).All() {
-		if entry, _ := s.View.Nodes[n].Driver(driver); len(entry.TopologyKeys) > 0 {
+	for n := range ps.View.NodesWithDriver(driver).All() {
+		if entry, _ := ps.View.Nodes[n].Driver(driver); len(entry.TopologyKeys) > 0 {
 			return entry.TopologyKeys
 		}
 	}
@@ -199,41 +207,41 @@ func (s *State) topologyKeys(driver string, class *storagev1.StorageClass) []str
 }
 
 // findPlaces groups the nodes that run the driver by their values for its keys.
-func (s *State) findPlaces(p *provisioner, model Volume, keys []string) {
-	left := s.View.AllNodes().Clone().Keep(model.Usable)
+func (ps *provisionerSet) findPlaces(p *provisioner, model Volume, keys []string) {
+	left := ps.View.AllNodes().Clone().Keep(model.Usable)
 	for _, key := range keys {
-		left.Keep(s.View.Topology(key).Labelled)
+		left.Keep(ps.View.Topology(key).Labelled)
 	}
 	for n := left.First(); n != cluster.NoNode; n = left.First() {
 		place := model
-		place.Topology, place.Reach = provision.Topology{}, s.View.AllNodes().Clone()
+		place.Topology, place.Reach = provision.Topology{}, ps.View.AllNodes().Clone()
 		for _, key := range keys {
-			topology := s.View.Topology(key)
+			topology := ps.View.Topology(key)
 			place.Topology[key] = topology.Values[topology.Of[n]]
-			place.Reach.Keep(s.View.NodesIn(topology, topology.Of[n]))
+			place.Reach.Keep(ps.View.NodesIn(topology, topology.Of[n]))
 		}
 		left.Drop(place.Reach)
-		p.places = append(p.places, s.addVolume(&place))
+		p.places = append(p.places, ps.volumes.add(&place))
 	}
 }
 
 // findChosen lists where the provisioner may put a volume that no pod has
 // picked a node for. An allowed zone needs no nodes.
-func (s *State) findChosen(p *provisioner, model Volume, terms []corev1.TopologySelectorTerm) {
+func (ps *provisionerSet) findChosen(p *provisioner, model Volume, terms []corev1.TopologySelectorTerm) {
 	for _, place := range p.places {
 		if usable := place.Reach.Clone().
-			Keep(p.allowed); usable.Meets(s.View.Registered()) ||
+			Keep(p.allowed); usable.Meets(ps.View.Registered()) ||
 			len(terms) > 0 && !usable.Empty() {
 			p.chosen = append(p.chosen, place)
 		}
 	}
 	topologies, _ := provision.Flatten(terms) // Too many to list are too many to leave a zone without nodes.
 	for _, topology := range topologies {
-		reach := s.View.NodesWhere(func(n *cluster.Node) bool { return topology.Matches(n.Labels) })
+		reach := ps.View.NodesWhere(func(n *cluster.Node) bool { return topology.Matches(n.Labels) })
 		if !slices.ContainsFunc(p.chosen, func(place *Volume) bool { return place.Reach.Meets(reach) }) {
 			place := model
 			place.Topology, place.Reach = topology, reach
-			p.chosen = append(p.chosen, s.addVolume(&place))
+			p.chosen = append(p.chosen, ps.volumes.add(&place))
 		}
 	}
 }

@@ -46,8 +46,9 @@ type Request struct {
 	digest cluster.Digest
 }
 
-func (s *State) claimFact(source ClaimSource, field string, says func() string) bool {
-	return s.Facts.Holds(fact.Fact{Object: source.Object, Field: source.Path + field, Says: says})
+// holds asks about one field of the claim.
+func (source ClaimSource) holds(facts *fact.Set, field string, says func() string) bool {
+	return facts.Holds(fact.Fact{Object: source.Object, Field: source.Path + field, Says: says})
 }
 
 // ClassOf returns the name of a claim's StorageClass and the class, which may be missing.
@@ -74,14 +75,14 @@ func ClassOf(view *cluster.View, claim *corev1.PersistentVolumeClaim) (string, *
 }
 
 // NewRequest compiles a claim that has no volume yet.
-func (s *State) NewRequest(source ClaimSource) *Request {
+func (s *Storage) NewRequest(source ClaimSource) *Request {
 	claim := source.Claim
 	r := &Request{
 		Source:    source,
 		Size:      cluster.ValueOf(corev1.ResourceStorage, claim.Spec.Resources.Requests[corev1.ResourceStorage]),
 		Immediate: true,
 	}
-	if !s.claimFact(source, "spec.resources.requests.storage", func() string {
+	if !source.holds(s.Facts, "spec.resources.requests.storage", func() string {
 		return "asks for a volume of " + cluster.Amount{Name: corev1.ResourceStorage, Value: r.Size}.String()
 	}) {
 		r.Size = 0
@@ -98,30 +99,33 @@ func (s *State) NewRequest(source ClaimSource) *Request {
 				Field:  "volumeBindingMode",
 				Says:   fact.Saying("Immediate picks the volume before the pod has a node"),
 			})
-		if r.provisioner = s.provisionerOf(object); r.provisioner != nil {
-			r.Provisionable = s.View.AllNodes().Clone().Keep(r.provisioner.allowed).Keep(s.nodesWithCapacity(class, r))
-			if s.schedulerChecks(r.provisioner.driver) {
+		if r.provisioner = s.provisioners.of(object); r.provisioner != nil {
+			r.Provisionable = s.View.AllNodes().
+				Clone().
+				Keep(r.provisioner.allowed).
+				Keep(s.provisioners.nodesWithCapacity(class, r))
+			if s.csi.schedulerChecks(r.provisioner.driver) {
 				r.Provisionable.Keep(s.View.NodesWithDriver(r.provisioner.driver))
 			}
 		}
 	} else if s.View.CouldNotRead("StorageClass") ||
-		!s.claimFact(source, "spec.storageClassName", func() string { return missingClass(claim, r.Class) }) {
-		r.provisioner = s.provisionerOf(nil)
+		!source.holds(s.Facts, "spec.storageClassName", func() string { return missingClass(claim, r.Class) }) {
+		r.provisioner = s.provisioners.of(nil)
 	}
 	s.compileDataSource(r)
 	selector := cluster.SelectorOf(nil)
 	if claim.Spec.Selector != nil &&
-		s.claimFact(source, "spec.selector", fact.Saying("only a volume that exists and has these labels will do")) {
+		source.holds(s.Facts, "spec.selector", fact.Saying("only a volume that exists and has these labels will do")) {
 		selector = cluster.NewSelector(claim.Spec.Selector)
 		if r.provisioner != nil {
 			// The scheduler asks for a volume all the same, and the provisioner refuses.
-			r.provisioner = &provisioner{failed: s.addVolume(&Volume{Usable: s.View.NoNodes()}), slot: r.provisioner.slot}
+			r.provisioner = &provisioner{failed: s.volumes.add(&Volume{Usable: s.View.NoNodes()}), slot: r.provisioner.slot}
 		}
 	}
 	if name, ok := claim.Annotations[selectedNodeAnnotation]; ok && s.View.NodeNamed(name) != cluster.NoNode {
 		r.selected = s.View.NodesOf(s.View.NodeNamed(name))
 	} else {
-		s.findCandidates(r, selector)
+		s.volumes.findCandidates(r, selector)
 	}
 	r.digest = cluster.Digest(0).Text(source.Object.String()).Text(source.Path)
 	return r
@@ -135,18 +139,6 @@ func missingClass(claim *corev1.PersistentVolumeClaim, name string) string {
 		return "asks for no StorageClass, so it needs a volume that exists and is free"
 	}
 	return fmt.Sprintf("StorageClass %s does not exist", name)
-}
-
-func (s *State) findCandidates(r *Request, selector *cluster.Selector) {
-	for _, object := range s.View.UnclaimedVolumes(r.Class) {
-		pv := object.Value.(*corev1.PersistentVolume)
-		available := pv.Status.Phase == "" || pv.Status.Phase == corev1.VolumeAvailable ||
-			pv.Status.Phase == corev1.VolumePending
-		if available && selector.Matches(pv.Labels) && suits(pv, r.Source.Claim, r.Size) {
-			r.candidates = append(r.candidates, s.existingVolume(object))
-		}
-	}
-	slices.SortStableFunc(r.candidates, r.compare)
 }
 
 // compare ranks two volumes. The volume controller, unlike the scheduler,
@@ -174,26 +166,17 @@ func suits(pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim, siz
 		})
 }
 
-// reservedFor returns the volume whose claimRef waits for a claim that names none, or nil.
-func (s *State) reservedFor(claim *corev1.PersistentVolumeClaim, key types.NamespacedName) *Volume {
-	size := cluster.ValueOf(corev1.ResourceStorage, claim.Spec.Resources.Requests[corev1.ResourceStorage])
-	for _, object := range s.View.VolumesReservedFor(key.Namespace, key.Name) {
-		pv := object.Value.(*corev1.PersistentVolume)
-		if uid := pv.Spec.ClaimRef.UID; (uid == "" || uid == claim.UID) && suits(pv, claim, size) {
-			return s.existingVolume(object)
-		}
-	}
-	return nil
-}
-
 // bindingOf returns the volume that a defined claim has or is sure to get, or else how it can get one.
-func (s *State) bindingOf(source ClaimSource) (*Request, *Volume) {
+func (s *Storage) bindingOf(source ClaimSource) (*Request, *Volume) {
 	claim := source.Claim
 	size := cluster.ValueOf(corev1.ResourceStorage, claim.Spec.Resources.Requests[corev1.ResourceStorage])
 	fixed := &Request{Source: source, Size: size, Immediate: true}
 	fixed.Class, _ = ClassOf(s.View, claim)
 	if claim.Spec.VolumeName == "" {
-		if volume := s.reservedFor(claim, types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}); volume != nil {
+		if volume := s.volumes.reservedFor(
+			claim,
+			types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name},
+		); volume != nil {
 			return fixed, volume
 		}
 		return s.NewRequest(source), nil
@@ -203,10 +186,10 @@ func (s *State) bindingOf(source ClaimSource) (*Request, *Volume) {
 	problem := "does not exist"
 	switch {
 	case pv == nil && s.View.CouldNotRead("PersistentVolume"):
-		return fixed, s.addVolume(&Volume{Name: claim.Spec.VolumeName})
+		return fixed, s.volumes.add(&Volume{Name: claim.Spec.VolumeName})
 	case pv == nil:
 	case refersTo(pv, claim, isNew), pv.Spec.ClaimRef == nil && claim.Status.Phase == corev1.ClaimBound:
-		return fixed, s.existingVolume(object)
+		return fixed, s.volumes.existing(object)
 	case pv.Spec.ClaimRef != nil && s.Facts.Holds(fact.Fact{
 		Object: object, Field: "spec.claimRef",
 		Says: fact.Saying("the volume belongs to another claim, or to a deleted one of this name"),
@@ -217,10 +200,10 @@ func (s *State) bindingOf(source ClaimSource) (*Request, *Volume) {
 	case !suits(pv, claim, size):
 		problem = "is too small, or has other modes"
 	default:
-		fixed.candidates, fixed.digest = []*Volume{s.existingVolume(object)}, cluster.Digest(0).Text(claim.Name)
+		fixed.candidates, fixed.digest = []*Volume{s.volumes.existing(object)}, cluster.Digest(0).Text(claim.Name)
 		return fixed, nil
 	}
-	if s.claimFact(source, "spec.volumeName", fact.Saying("volume "+claim.Spec.VolumeName+" "+problem)) {
+	if source.holds(s.Facts, "spec.volumeName", fact.Saying("volume "+claim.Spec.VolumeName+" "+problem)) {
 		return fixed, nil
 	}
 	return s.NewRequest(source), nil

@@ -22,29 +22,29 @@ func compileResources(s *State, t *Template) *Filter {
 		if t.profile.Ignores(amount.Name) && !t.SkipsScheduler() {
 			continue
 		}
-		if d := s.resourceDimension(amount.Name, t); d != nil {
+		if d := s.Usage.resourceDimension(amount.Name, t); d != nil {
 			t.needs = append(t.needs, need{d, amount.Value})
 		}
 	}
-	untouched := s.roomFor(t.needs)
+	untouched := s.Usage.roomFor(t.needs)
 	var roomy *room
 	return &Filter{
 		Keep: func(_ *Pod, nodes cluster.NodeSet) {
 			if roomy == nil {
-				roomy = s.sharedRoom(t.needs, untouched)
+				roomy = s.Usage.sharedRoom(t.needs, untouched)
 			}
-			nodes.Keep(s.caughtUp(roomy))
+			nodes.Keep(s.Usage.caughtUp(roomy))
 		},
 		Passes: func(_ *Pod, n cluster.NodeID) bool {
-			if at := s.sites[n]; at != nil {
+			if at := s.Usage.infos[n]; at != nil {
 				return at.meets(t.needs)
 			}
 			return untouched.Has(n)
 		},
 		Refusals: func(_ *Pod, n cluster.NodeID) (refusals []Refusal) {
 			for _, need := range t.needs {
-				if free := max(s.free(n, need.Dimension), 0); free < need.amount {
-					refusals = append(refusals, s.shortOf(need, free, n))
+				if free := max(s.Usage.free(n, need.Dimension), 0); free < need.amount {
+					refusals = append(refusals, shortOf(s.View, need, free, n))
 				}
 			}
 			return refusals
@@ -54,7 +54,7 @@ func compileResources(s *State, t *Template) *Filter {
 	}
 }
 
-func (s *State) shortOf(need need, free int64, n cluster.NodeID) Refusal {
+func shortOf(view *cluster.View, need need, free int64, n cluster.NodeID) Refusal {
 	name, wants := need.Resource, need.amount
 	amount := func(value int64) cluster.Amount { return cluster.Amount{Name: name, Value: value} }
 	refusal := Refusal{
@@ -67,10 +67,10 @@ func (s *State) shortOf(need need, free int64, n cluster.NodeID) Refusal {
 			"free %s %s on it%s, or ask for that much less",
 			amount(wants-free),
 			name,
-			s.largestUser(n, name),
+			largestUser(view, n, name),
 		),
 	}
-	switch has := s.View.Nodes[n].Allocatable.Of(name); {
+	switch has := view.Nodes[n].Allocatable.Of(name); {
 	case name == corev1.ResourcePods:
 		refusal.Rule, refusal.Remedy = "is at its pod limit", "move one pod off it"
 		refusal.Numbers = fmt.Sprintf("%d of %d taken", has, has)
@@ -88,9 +88,9 @@ func (s *State) shortOf(need need, free int64, n cluster.NodeID) Refusal {
 }
 
 // largestUser names, in brackets, the pod that takes the most of a resource on a node.
-func (s *State) largestUser(n cluster.NodeID, name corev1.ResourceName) string {
+func largestUser(view *cluster.View, n cluster.NodeID, name corev1.ResourceName) string {
 	words, most := "", int64(0)
-	for _, pod := range s.View.Nodes[n].Pods {
+	for _, pod := range view.Nodes[n].Pods {
 		if taken := pod.Requests.Of(name); taken > most {
 			words, most = fmt.Sprintf(
 				" (%s/%s takes %s)",
@@ -104,47 +104,44 @@ func (s *State) largestUser(n cluster.NodeID, name corev1.ResourceName) string {
 }
 
 // resourceDimension returns nil for a resource whose limit is relaxed.
-func (s *State) resourceDimension(name corev1.ResourceName, t *Template) *Dimension {
-	if i := slices.IndexFunc(s.dimensions, func(d *Dimension) bool { return d.Resource == name }); i >= 0 {
-		return s.dimensions[i]
+func (u *Usage) resourceDimension(name corev1.ResourceName, t *Template) *Dimension {
+	if i := slices.IndexFunc(u.dimensions, func(d *Dimension) bool { return d.Resource == name }); i >= 0 {
+		return u.dimensions[i]
 	}
-	if s.Facts != nil && !s.holdsAllocatable(name, t) {
+	if u.Facts != nil && !u.holdsAllocatable(name, t) {
 		return nil
 	}
-	d := &Dimension{Resource: name, Free: s.freeAtFloor(name)}
-	if device.ClassBehind(s.View, name) != nil {
+	d := &Dimension{Resource: name, Free: u.freeAtFloor(name)}
+	if device.ClassBehind(u.View, name) != nil {
 		// On a node that does not list the resource, the rule Devices decides.
 		d.Free, d.backed = slices.Clone(d.Free), true
-		for _, node := range s.View.Nodes {
+		for _, node := range u.View.Nodes {
 			if node.Allocatable.Of(name) == 0 {
 				d.Free[node.ID] = cluster.Unlimited
 			}
 		}
 	}
-	return s.addDimension(d)
+	return u.addDimension(d)
 }
 
-func (s *State) freeAtFloor(name corev1.ResourceName) []int64 {
-	free := s.View.Free(name)
-	if s.Floor != nil {
+func (u *Usage) freeAtFloor(name corev1.ResourceName) []int64 {
+	free := u.View.Free(name)
+	if u.Floor != nil {
 		free = slices.Clone(free)
-		for n, held := range s.View.HeldBelow(*s.Floor) {
+		for n, held := range u.View.HeldBelow(*u.Floor) {
 			free[n] += held.Of(name)
 		}
 	}
 	return free
 }
 
-func (s *State) holdsAllocatable(name corev1.ResourceName, t *Template) bool {
-	registered := s.View.Registered()
+func (u *Usage) holdsAllocatable(name corev1.ResourceName, t *Template) bool {
+	registered := u.View.Registered()
 	if registered.Empty() {
 		return true
 	}
-	return s.Facts.Holds(fact.Fact{
-		Object: s.example(
-			registered,
-			t.eligible,
-		).Object,
+	return u.Facts.Holds(fact.Fact{
+		Object: example(u.View, registered, t.eligible).Object,
 		Field:  fact.Entry("status.allocatable", string(name)),
 		Common: "allocatable " + string(name),
 		Says: func() string {
@@ -154,8 +151,8 @@ func (s *State) holdsAllocatable(name corev1.ResourceName, t *Template) bool {
 			}
 			least, most, mostFree := int64(cluster.Unlimited), int64(0), int64(0)
 			for n := range nodes.All() {
-				has := s.View.Nodes[n].Allocatable.Of(name)
-				least, most, mostFree = min(least, has), max(most, has), max(mostFree, s.View.Free(name)[n])
+				has := u.View.Nodes[n].Allocatable.Of(name)
+				least, most, mostFree = min(least, has), max(most, has), max(mostFree, u.View.Free(name)[n])
 			}
 			if most == 0 {
 				return fmt.Sprintf("no node that it may use has any %s", name)

@@ -12,6 +12,18 @@ import (
 // Each score runs from 0 to topScore, before its weight.
 const topScore = 100
 
+// Scorer ranks the feasible nodes of a pod. It works only in a state that is Scored.
+type Scorer struct {
+	*Setup
+	usage  *Usage
+	counts *counterSet
+	// resources holds those that some template's profile scores nodes by.
+	resources  []corev1.ResourceName
+	loadScores map[podSize]*loadScores
+	// tied is scratch space.
+	tied []cluster.NodeID
+}
+
 // preferences is what a template's scores are made from.
 type preferences struct {
 	softSpreads []*Spread
@@ -36,20 +48,20 @@ type weightedNodes struct {
 	weight int32
 }
 
-func (s *State) compilePreferences(t *Template) {
+func (s *Scorer) compile(t *Template) {
 	s.compileSoftSpread(t)
 	for i := range t.Terms {
 		if term := &t.Terms[i]; term.Pull == cluster.Prefers {
-			t.pulls = append(t.pulls, pull{s.selectedBy(term), term.Weight})
+			t.pulls = append(t.pulls, pull{s.counts.selectedBy(term), term.Weight})
 		}
 	}
 	var carried []pull
-	for _, term := range s.termsSelecting(t) {
+	for _, term := range s.counts.templates.termsSelecting(t) {
 		switch term.Pull {
 		case cluster.Prefers:
-			carried = appendOnce(carried, pull{s.carrying(term, t), term.Weight})
+			carried = appendOnce(carried, pull{s.counts.carrying(term, t), term.Weight})
 		case cluster.Attracts:
-			carried = appendOnce(carried, pull{s.carrying(term, t), t.profile.HardAffinityWeight})
+			carried = appendOnce(carried, pull{s.counts.carrying(term, t), t.profile.HardAffinityWeight})
 		}
 	}
 	if len(t.pulls) > 0 || !t.profile.OwnPreferencesOnly {
@@ -60,7 +72,7 @@ func (s *State) compilePreferences(t *Template) {
 	}
 	s.prefer(t, t.profile.AddedAffinity)
 	for _, resource := range slices.Concat(t.profile.Fit.Resources, t.profile.Balanced) {
-		s.scoredResources = appendOnce(s.scoredResources, corev1.ResourceName(resource.Name))
+		s.resources = appendOnce(s.resources, corev1.ResourceName(resource.Name))
 	}
 	for _, taint := range s.View.Taints() {
 		if taint.Effect == corev1.TaintEffectPreferNoSchedule && !Tolerates(t.Spec, &taint.Taint) {
@@ -69,7 +81,7 @@ func (s *State) compilePreferences(t *Template) {
 	}
 }
 
-func (s *State) prefer(t *Template, affinity *corev1.NodeAffinity) {
+func (s *Scorer) prefer(t *Template, affinity *corev1.NodeAffinity) {
 	if affinity == nil {
 		return
 	}
@@ -97,7 +109,7 @@ func (p Plan) scoreLayout() Layout {
 
 // Scores returns the profile's total for each feasible node, by node.
 // The result is good until the next call for this template.
-func (s *State) Scores(p *Pod, feasible []cluster.NodeID) []int32 {
+func (s *Scorer) Scores(p *Pod, feasible []cluster.NodeID) []int32 {
 	t := p.Template
 	if t.total == nil {
 		t.total = make([]int32, len(s.View.Nodes))
@@ -111,9 +123,9 @@ func (s *State) Scores(p *Pod, feasible []cluster.NodeID) []int32 {
 }
 
 // Best returns a new set of the feasible nodes with the top score.
-func (s *State) Best(p *Pod, feasible cluster.NodeSet) cluster.NodeSet {
+func (s *Scorer) Best(p *Pod, feasible cluster.NodeSet) cluster.NodeSet {
 	groups := s.rank(p, feasible)
-	tied, top, byLoad := s.listed[:0], int32(math.MinInt32), p.Template.byLoad.byNode
+	tied, top, byLoad := s.tied[:0], int32(math.MinInt32), p.Template.byLoad.byNode
 	for _, g := range groups {
 		for n := range g.nodes.All() {
 			if score := g.score + byLoad[n]; score > top {
@@ -123,12 +135,12 @@ func (s *State) Best(p *Pod, feasible cluster.NodeSet) cluster.NodeSet {
 			}
 		}
 	}
-	s.listed = tied
+	s.tied = tied
 	return s.View.NodesOf(tied...)
 }
 
 // rank scores the feasible nodes: a node's total is its group's score plus t.byLoad.
-func (s *State) rank(p *Pod, feasible cluster.NodeSet) []group {
+func (s *Scorer) rank(p *Pod, feasible cluster.NodeSet) []group {
 	t := p.Template
 	s.scoreLoad(t)
 	r, weights := &t.ranking, &t.profile.Weights

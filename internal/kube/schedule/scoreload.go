@@ -29,16 +29,16 @@ type podSize struct {
 }
 
 // scoreLoad brings t.byLoad up to date, redoing only the nodes that changed.
-func (s *State) scoreLoad(t *Template) {
+func (s *Scorer) scoreLoad(t *Template) {
 	if t.byLoad == nil {
 		t.byLoad = s.scoresFor(t)
 	}
-	for at := range s.changedSince(&t.byLoad.read) {
+	for at := range s.usage.changedSince(&t.byLoad.read) {
 		t.byLoad.byNode[at.node.ID] = s.loadScore(t, at.node, at)
 	}
 }
 
-func (s *State) scoresFor(t *Template) *loadScores {
+func (s *Scorer) scoresFor(t *Template) *loadScores {
 	size := podSize{t.Requests.Digest(), t.Weight, t.profile}
 	if s.loadScores == nil {
 		s.loadScores = map[podSize]*loadScores{}
@@ -53,41 +53,41 @@ func (s *State) scoresFor(t *Template) *loadScores {
 	return s.loadScores[size]
 }
 
-// usage is one resource of a node, as the scores see it.
-type usage struct {
+// resourceUse is one resource of a node, as the scores see it.
+type resourceUse struct {
 	capacity, used, asked int64
 	// weighed is used + asked, with a default for each container that names no CPU or memory.
 	weighed int64
 }
 
-// usageOf has no capacity for a resource that does not count: one that the node
+// useOf has no capacity for a resource that does not count: one that the node
 // lacks, or an extended one that is not asked for.
-func (s *State) usageOf(name corev1.ResourceName, t *Template, node *cluster.Node, at *site) usage {
-	u := usage{capacity: node.Allocatable.Of(name), used: node.Used.Of(name), asked: t.Requests.Of(name)}
+func (s *Scorer) useOf(name corev1.ResourceName, t *Template, node *cluster.Node, at *nodeInfo) resourceUse {
+	use := resourceUse{capacity: node.Allocatable.Of(name), used: node.Used.Of(name), asked: t.Requests.Of(name)}
 	var requested, weight cluster.Weight
 	if at != nil {
 		requested, weight = at.requested, at.weight
 	}
 	switch {
 	case name == corev1.ResourceCPU:
-		u.used, u.weighed = u.used+requested.CPU, node.Weight.CPU+weight.CPU+t.Weight.CPU
+		use.used, use.weighed = use.used+requested.CPU, node.Weight.CPU+weight.CPU+t.Weight.CPU
 	case name == corev1.ResourceMemory:
-		u.used, u.weighed = u.used+requested.Memory, node.Weight.Memory+weight.Memory+t.Weight.Memory
-	case name == corev1.ResourcePods || u.asked == 0 && name != corev1.ResourceEphemeralStorage:
-		return usage{}
+		use.used, use.weighed = use.used+requested.Memory, node.Weight.Memory+weight.Memory+t.Weight.Memory
+	case name == corev1.ResourcePods || use.asked == 0 && name != corev1.ResourceEphemeralStorage:
+		return resourceUse{}
 	default:
 		if at != nil {
-			u.used = s.standingAmount(node, name)
+			use.used = s.standingAmount(node, name)
 			for _, p := range at.pods {
-				u.used += p.Template.Requests.Of(name)
+				use.used += p.Template.Requests.Of(name)
 			}
 		}
-		u.weighed = u.used + u.asked
+		use.weighed = use.used + use.asked
 	}
-	return u
+	return use
 }
 
-func (s *State) standingAmount(node *cluster.Node, name corev1.ResourceName) int64 {
+func (s *Scorer) standingAmount(node *cluster.Node, name corev1.ResourceName) int64 {
 	used := node.Used.Of(name)
 	for _, pod := range node.Pods {
 		if s.Lifted[pod] {
@@ -97,26 +97,26 @@ func (s *State) standingAmount(node *cluster.Node, name corev1.ResourceName) int
 	return used
 }
 
-func (s *State) loadScore(t *Template, node *cluster.Node, at *site) int32 {
+func (s *Scorer) loadScore(t *Template, node *cluster.Node, at *nodeInfo) int32 {
 	weights := &t.profile.Weights
 	return weights.Fit*s.fitScore(t, node, at) + weights.Balance*s.balanceScore(t, node, at)
 }
 
 // fitScore is the weighted mean, over the profile's resources, of the share left
 // free, the share taken, or a curve over that.
-func (s *State) fitScore(t *Template, node *cluster.Node, at *site) int32 {
+func (s *Scorer) fitScore(t *Template, node *cluster.Node, at *nodeInfo) int32 {
 	strategy := &t.profile.Fit
 	var sum, weights int64
 	for _, resource := range strategy.Resources {
-		u := s.usageOf(corev1.ResourceName(resource.Name), t, node, at)
-		if u.capacity == 0 {
+		use := s.useOf(corev1.ResourceName(resource.Name), t, node, at)
+		if use.capacity == 0 {
 			continue
 		}
-		taken := min(u.weighed, u.capacity)
-		score := taken * topScore / u.capacity
+		taken := min(use.weighed, use.capacity)
+		score := taken * topScore / use.capacity
 		switch strategy.Type {
 		case configv1.LeastAllocated:
-			score = (u.capacity - taken) * topScore / u.capacity
+			score = (use.capacity - taken) * topScore / use.capacity
 		case configv1.RequestedToCapacityRatio:
 			if score = onCurve(strategy.RequestedToCapacityRatio.Shape, score); score == 0 {
 				continue
@@ -150,13 +150,13 @@ func onCurve(shape []configv1.UtilizationShapePoint, utilization int64) int64 {
 
 // balanceScore is how evenly the resources are in use with the pod. From 1.36 it
 // is what the pod adds to that: 50 + (50 + with - without) / 2.
-func (s *State) balanceScore(t *Template, node *cluster.Node, at *site) int32 {
+func (s *Scorer) balanceScore(t *Template, node *cluster.Node, at *nodeInfo) int32 {
 	with, without, asks := make([]float64, 0, 4), make([]float64, 0, 4), false
 	for _, resource := range t.profile.Balanced {
-		u := s.usageOf(corev1.ResourceName(resource.Name), t, node, at)
-		if asks = asks || u.asked > 0; u.capacity > 0 {
-			with = append(with, min(float64(u.used+u.asked)/float64(u.capacity), 1))
-			without = append(without, min(float64(u.used)/float64(u.capacity), 1))
+		use := s.useOf(corev1.ResourceName(resource.Name), t, node, at)
+		if asks = asks || use.asked > 0; use.capacity > 0 {
+			with = append(with, min(float64(use.used+use.asked)/float64(use.capacity), 1))
+			without = append(without, min(float64(use.used)/float64(use.capacity), 1))
 		}
 	}
 	switch {
@@ -188,7 +188,7 @@ func evenness(shares []float64) int32 {
 }
 
 // LoadDigest is equal for nodes that score alike for resources.
-func (s *State) LoadDigest(n cluster.NodeID) cluster.Digest {
+func (s *Scorer) LoadDigest(n cluster.NodeID) cluster.Digest {
 	node := s.View.Nodes[n]
 	weight := node.Weight
 	for _, pod := range node.Pods {
@@ -197,7 +197,7 @@ func (s *State) LoadDigest(n cluster.NodeID) cluster.Digest {
 		}
 	}
 	digest := cluster.Digest(0).With(uint64(weight.CPU)).With(uint64(weight.Memory))
-	for _, name := range s.scoredResources {
+	for _, name := range s.resources {
 		digest = digest.With(uint64(node.Allocatable.Of(name))).With(uint64(s.standingAmount(node, name)))
 	}
 	return digest

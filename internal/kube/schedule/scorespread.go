@@ -8,8 +8,8 @@ import (
 	"github.com/berth/berth/internal/cluster"
 )
 
-func (s *State) compileSoftSpread(t *Template) {
-	t.softSpreads = s.newSpreads(t, corev1.ScheduleAnyway)
+func (s *Scorer) compileSoftSpread(t *Template) {
+	t.softSpreads = s.counts.newSpreads(t, corev1.ScheduleAnyway)
 	t.defaultSpread = len(t.Spec.TopologySpreadConstraints) == 0 && t.profile.SpreadField == ""
 }
 

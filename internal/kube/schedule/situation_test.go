@@ -195,7 +195,7 @@ func checkFootprint(t *testing.T, rule *schedule.Rule, s situation, footprint *s
 func rank(t *testing.T, table []situation) {
 	t.Helper()
 	eachWay(t, table, func(t *testing.T, s situation, state *schedule.State, p *schedule.Pod) {
-		if got := names(state, state.Best(p, state.Feasible(p))); got != s.want {
+		if got := names(state, state.Scorer.Best(p, state.Feasible(p))); got != s.want {
 			t.Errorf("the best nodes are %q, want %q", got, s.want)
 		}
 	})

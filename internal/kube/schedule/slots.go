@@ -15,8 +15,9 @@ import (
 var AttachLimits = &Rule{Plugin: "NodeVolumeLimits", Stage: Room, Footprint: volumeFootprint, Compile: compileSlots}
 
 func compileSlots(s *State, _ *Template) *Filter {
+	slots := &s.Usage.slots
 	return &Filter{
-		ByClaims: true, Keep: s.keepAttachable, Refusals: s.slotRefusals, Bound: Amounts{},
+		ByClaims: true, Keep: slots.keep, Refusals: slots.refusals, Bound: Amounts{},
 		Layout: func(plan Plan) Layout {
 			// A volume takes one slot, however many of the node's pods use it.
 			return Layout{Sticky: slices.ContainsFunc(plan.Claims, func(c *Claim) bool {
@@ -26,9 +27,15 @@ func compileSlots(s *State, _ *Template) *Filter {
 	}
 }
 
-func (s *State) slotRefusals(p *Pod, n cluster.NodeID) (refusals []Refusal) {
-	for _, d := range s.dimensions {
-		wanted, free := s.slotsWanted(p, n, d), s.free(n, d)
+// attachSlots counts volumes against the limits of their drivers. Each driver with a limit is a dimension of usage.
+type attachSlots struct {
+	*Setup
+	usage *Usage
+}
+
+func (s *attachSlots) refusals(p *Pod, n cluster.NodeID) (refusals []Refusal) {
+	for _, d := range s.usage.dimensions {
+		wanted, free := s.wanted(p, n, d), s.usage.free(n, d)
 		if wanted == 0 || wanted <= free {
 			continue
 		}
@@ -52,14 +59,14 @@ type slot struct {
 	volume attach.Volume
 }
 
-// newSlot returns the zero slot for a driver without limits.
-func (s *State) newSlot(volume attach.Volume) slot {
+// of returns the zero slot for a driver without limits.
+func (s *attachSlots) of(volume attach.Volume) slot {
 	driver := volume.Driver
 	if i := slices.IndexFunc(
-		s.dimensions,
+		s.usage.dimensions,
 		func(d *Dimension) bool { return d.Resource == "" && d.Driver == driver },
 	); i >= 0 {
-		return slot{s.dimensions[i], volume}
+		return slot{s.usage.dimensions[i], volume}
 	}
 	limited := s.View.CachedNodes(cluster.Digest(0).Text("limited").Text(driver), func() cluster.NodeSet {
 		return s.View.NodesWhere(func(n *cluster.Node) bool { _, ok := attach.Limit(n.CSINode, driver); return ok })
@@ -84,7 +91,7 @@ func (s *State) newSlot(volume attach.Volume) slot {
 	}) {
 		return slot{}
 	}
-	return slot{s.addDimension(&Dimension{Driver: driver, Free: s.View.FreeSlots(driver)}), volume}
+	return slot{s.usage.addDimension(&Dimension{Driver: driver, Free: s.View.FreeSlots(driver)}), volume}
 }
 
 // anyCSINode stands for every node that has a limit, on all of which a volume counts alike.
@@ -100,7 +107,7 @@ func (c *Claim) slot() slot {
 
 // standingUse reports whether a volume is counted on a node without the
 // state's pods, and whether a pod is the reason.
-func (s *State) standingUse(node *cluster.Node, volume attach.Volume) (counted, byPod bool) {
+func (s *attachSlots) standingUse(node *cluster.Node, volume attach.Volume) (counted, byPod bool) {
 	pods, counted := s.View.VolumesOn(node)[volume]
 	if len(pods) == 0 {
 		return counted, false
@@ -109,8 +116,8 @@ func (s *State) standingUse(node *cluster.Node, volume attach.Volume) (counted, 
 	return byPod, byPod
 }
 
-func (s *State) giveBackSlots(at *site) {
-	for _, d := range s.dimensions {
+func (s *attachSlots) giveBack(at *nodeInfo) {
+	for _, d := range s.usage.dimensions {
 		if d.Resource != "" {
 			continue
 		}
@@ -122,7 +129,7 @@ func (s *State) giveBackSlots(at *site) {
 	}
 }
 
-func (at *site) useSlot(s *State, taken slot, sign int32) {
+func (s *attachSlots) use(at *nodeInfo, taken slot, sign int32) {
 	i := slices.IndexFunc(at.slots, func(use slotUse) bool { return use.volume == taken.volume })
 	if i < 0 {
 		i, at.slots = len(at.slots), append(at.slots, slotUse{volume: taken.volume})
@@ -139,11 +146,11 @@ func (at *site) useSlot(s *State, taken slot, sign int32) {
 	}
 }
 
-// slotsWanted counts a pod's volumes of one driver that no pod on the node
+// wanted counts a pod's volumes of one driver that no pod on the node
 // uses. Like the scheduler, it counts again one that is only still attached.
-func (s *State) slotsWanted(p *Pod, n cluster.NodeID, d *Dimension) int64 {
+func (s *attachSlots) wanted(p *Pod, n cluster.NodeID, d *Dimension) int64 {
 	var wanted int64
-	at := s.sites[n]
+	at := s.usage.infos[n]
 	for i, claim := range p.Claims {
 		taken := claim.slot()
 		if taken.Dimension != d ||
@@ -160,9 +167,9 @@ func (s *State) slotsWanted(p *Pod, n cluster.NodeID, d *Dimension) int64 {
 	return wanted
 }
 
-// keepAttachable refuses a node where used + wanted > limit for a driver of which any is wanted.
-func (s *State) keepAttachable(p *Pod, nodes cluster.NodeSet) {
-	for _, d := range s.dimensions {
+// keep refuses a node where used + wanted > limit for a driver of which any is wanted.
+func (s *attachSlots) keep(p *Pod, nodes cluster.NodeSet) {
+	for _, d := range s.usage.dimensions {
 		var most int64
 		for _, claim := range p.Claims {
 			if claim.slot().Dimension == d {
@@ -172,14 +179,14 @@ func (s *State) keepAttachable(p *Pod, nodes cluster.NodeSet) {
 		if most == 0 {
 			continue
 		}
-		doubtful := nodes.Clone().Drop(s.roomFor([]need{{d, most}}))
-		for _, at := range s.siteList {
+		doubtful := nodes.Clone().Drop(s.usage.roomFor([]need{{d, most}}))
+		for _, at := range s.usage.infoList {
 			if at.free(d) < most {
 				doubtful.Add(at.node.ID)
 			}
 		}
 		for n := range doubtful.Keep(nodes).All() {
-			if wanted := s.slotsWanted(p, n, d); wanted > 0 && wanted > s.free(n, d) {
+			if wanted := s.wanted(p, n, d); wanted > 0 && wanted > s.usage.free(n, d) {
 				nodes.Remove(n)
 			}
 		}

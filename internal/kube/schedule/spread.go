@@ -30,7 +30,7 @@ func spreadFootprint(view *cluster.View, pod *AdmittedPod) (footprint Footprint)
 }
 
 func compileSpread(s *State, t *Template) *Filter {
-	if t.spreads = s.newSpreads(t, corev1.DoNotSchedule); len(t.spreads) == 0 {
+	if t.spreads = s.counts.newSpreads(t, corev1.DoNotSchedule); len(t.spreads) == 0 {
 		return nil
 	}
 	return &Filter{
@@ -92,10 +92,10 @@ func Hard(constraint *corev1.TopologySpreadConstraint) bool {
 	return constraint.WhenUnsatisfiable == corev1.DoNotSchedule
 }
 
-func (s *State) newSpreads(t *Template, hardness corev1.UnsatisfiableConstraintAction) []*Spread {
+func (cs *counterSet) newSpreads(t *Template, hardness corev1.UnsatisfiableConstraintAction) []*Spread {
 	var spreads []*Spread
-	for constraint, selector := range t.constraints(s.View, s.Facts, hardness) {
-		spreads = append(spreads, s.newSpread(t, constraint, selector))
+	for constraint, selector := range t.constraints(cs.View, cs.Facts, hardness) {
+		spreads = append(spreads, cs.newSpread(t, constraint, selector))
 	}
 	for _, constraint := range spreads {
 		for _, other := range spreads {
@@ -105,25 +105,25 @@ func (s *State) newSpreads(t *Template, hardness corev1.UnsatisfiableConstraintA
 	return spreads
 }
 
-func (s *State) newSpread(
+func (cs *counterSet) newSpread(
 	t *Template,
 	constraint *corev1.TopologySpreadConstraint,
 	selector *cluster.Selector,
 ) *Spread {
-	c := &Counter{Topology: s.View.Topology(constraint.TopologyKey), living: true}
+	c := &Counter{Topology: cs.View.Topology(constraint.TopologyKey), living: true}
 	var counted []*Template
 	// The scheduler counts nothing for an empty selector, though it matches every pod.
 	if !selector.Everything() {
-		counted = s.templatesSelectedBy(&cluster.Term{Selector: selector, Namespaces: []string{t.Namespace}})
-		c.Standing = s.standing(s.View.PodsMatching(t.Namespace, selector))
+		counted = cs.templates.selectedBy(&cluster.Term{Selector: selector, Namespaces: []string{t.Namespace}})
+		c.Standing = cs.standing(cs.View.PodsMatching(t.Namespace, selector))
 	}
-	s.addCounter(c, counted)
+	cs.add(c, counted)
 	compiled := &Spread{
 		Counter:    c,
 		Selector:   selector,
 		MaxSkew:    constraint.MaxSkew,
 		MinDomains: 1,
-		labelled:   s.View.AllNodes(),
+		labelled:   cs.View.AllNodes(),
 		honorsAffinity: constraint.NodeAffinityPolicy == nil ||
 			*constraint.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
 		HonorsTaints: constraint.NodeTaintsPolicy != nil && *constraint.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,
@@ -139,7 +139,7 @@ func (s *State) newSpread(
 
 // findDomains applies the inclusion policies. By default a cordoned or dead
 // node still makes its domain count.
-func (s *State) findDomains(t *Template, c *Spread) {
+func (c *Spread) findDomains(t *Template, status *Status) {
 	c.Within = c.labelled
 	if c.honorsAffinity {
 		c.Within = t.selected.Among(c.Within)
@@ -147,13 +147,13 @@ func (s *State) findDomains(t *Template, c *Spread) {
 	if c.HonorsTaints {
 		c.Within = c.Within.Clone().Drop(t.tainted)
 		if !t.toleratesCordon {
-			c.Within.Drop(s.status.Cordoned)
+			c.Within.Drop(status.Cordoned)
 		}
 		if !t.toleratesDeath {
-			c.Within.Drop(s.status.Dead)
+			c.Within.Drop(status.Dead)
 		}
 	}
-	if c.Joining = s.status.Absent; c.Joining.Exists() {
+	if c.Joining = status.Absent; c.Joining.Exists() {
 		c.Joining, c.Within = c.Joining.Among(c.Within), c.Within.Without(c.Joining)
 	}
 	c.Domains = c.Topology.DomainsIn(c.Within)

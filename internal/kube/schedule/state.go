@@ -9,16 +9,12 @@ package schedule
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/locality"
 )
 
-// Setup is what a State is built on.
+// Setup is what a State and each of its parts are built on.
 type Setup struct {
 	View *cluster.View
 	// Facts is nil where nothing is relaxed.
@@ -30,6 +26,8 @@ type Setup struct {
 	Floor *int32
 	// Scored also compiles the preferences, which Scores needs.
 	Scored bool
+
+	unmodelled []string
 }
 
 // State is a what-if. Add templates and claims, call Seal, and then add and move pods.
@@ -40,51 +38,46 @@ type State struct {
 	// Work counts the steps of preemptions, in the unit of work.Meter. A rollback leaves it.
 	Work int
 
-	templateIndex
-	status     *Status
-	templates  []*Template
-	counters   []*Counter
-	byIdentity map[cluster.Digest]*Counter
-	dimensions []*Dimension
-	sites      map[cluster.NodeID]*site
-	siteList   []*site
-
-	claims       []*Claim
-	claimsByName map[types.NamespacedName]*Claim
-	volumes      []*Volume
-	volumeByName map[string]*Volume
-	provisioners map[*manifest.Object]*provisioner
+	Usage     Usage
+	Storage   Storage
+	Scorer    Scorer
+	templates templateSet
+	counts    counterSet
 	// devices is nil unless some template claims any.
 	devices *deviceUse
-	// scoredResources holds those that some template's profile scores nodes by.
-	scoredResources []corev1.ResourceName
-	unmodelled      []string
 
+	status *Status
 	// nominees are the pods that have a nominated node, in no order.
-	nominees   []*Pod
-	trail      []change
-	changes    changeLog
-	rooms      map[cluster.Digest]*room
-	loadScores map[podSize]*loadScores
-	// listed is scratch space.
-	listed []cluster.NodeID
+	nominees []*Pod
+	trail    []change
+	// nodeList is scratch space.
+	nodeList []cluster.NodeID
 }
 
 // NewState starts a state in which the nodes are as the cluster has them.
 func NewState(setup Setup) *State {
-	return &State{Setup: setup, sites: make(map[cluster.NodeID]*site, len(setup.Lifted))}
+	s := &State{Setup: setup}
+	s.Usage = Usage{
+		Setup: &s.Setup, slots: attachSlots{&s.Setup, &s.Usage},
+		infos: make(map[cluster.NodeID]*nodeInfo, len(setup.Lifted)),
+	}
+	s.Storage.init(&s.Setup, &s.Usage.slots)
+	s.templates = templateSet{Setup: &s.Setup}
+	s.counts = counterSet{Setup: &s.Setup, templates: &s.templates}
+	s.Scorer = Scorer{Setup: &s.Setup, usage: &s.Usage, counts: &s.counts}
+	return s
 }
 
 // Seal links the templates with each other and with the pods that stay put.
 func (s *State) Seal() {
-	s.indexTemplates()
-	for _, t := range s.templates {
+	s.templates.index()
+	for _, t := range s.templates.all {
 		s.compile(t, Claims, Pods)
 		if s.Scored {
-			s.compilePreferences(t)
+			s.Scorer.compile(t)
 		}
 	}
-	s.giveBackLifted()
+	s.Usage.giveBackLifted()
 	s.status = &Status{}
 	if all := s.View.AllNodes(); !all.Within(s.View.Registered()) {
 		s.status.Absent = all.Clone().Drop(s.View.Registered())
@@ -93,17 +86,17 @@ func (s *State) Seal() {
 }
 
 // Unmodelled lists what the state's volumes rest on and berth had to guess.
-func (s *State) Unmodelled() []string { return s.unmodelled }
+func (s *Setup) Unmodelled() []string { return s.unmodelled }
 
 // Guess notes something that the state rests on and cannot know.
-func (s *State) Guess(what string) {
+func (s *Setup) Guess(what string) {
 	if !slices.Contains(s.unmodelled, what) {
 		s.unmodelled = append(s.unmodelled, what)
 	}
 }
 
 // standing returns the pods that are on a node and not lifted.
-func (s *State) standing(pods []*cluster.Pod) []*cluster.Pod {
+func (s *Setup) standing(pods []*cluster.Pod) []*cluster.Pod {
 	var kept []*cluster.Pod
 	for _, pod := range pods {
 		if pod.Node() != cluster.NoNode && !s.Lifted[pod] {

@@ -37,28 +37,14 @@ func (s *State) SetStatus(status Status) {
 
 // refresh derives all that depends on the status.
 func (s *State) refresh() {
-	for _, t := range s.templates {
-		s.admitNodes(t)
+	for _, t := range s.templates.all {
+		t.admitNodes(s.status)
 		for _, constraint := range t.spreads {
-			s.findDomains(t, constraint)
+			constraint.findDomains(t, s.status)
 		}
 		for _, constraint := range t.softSpreads {
-			s.findDomains(t, constraint)
+			constraint.findDomains(t, s.status)
 		}
 	}
-	for _, c := range s.counters {
-		c.reset()
-		for _, pod := range c.Standing {
-			if n := pod.Node(); !has(s.status.Dead, n) && !has(s.status.Absent, n) {
-				c.add(n, pod.Terminating(), 1)
-			}
-		}
-	}
-	for _, p := range s.Pods {
-		if p.Placed() {
-			for _, c := range p.Template.countedBy {
-				c.add(p.Node, p.Phase == Terminating, 1)
-			}
-		}
-	}
+	s.counts.recount(s.status, s.Pods)
 }

@@ -16,7 +16,9 @@ var TaintToleration = &Rule{Plugin: "TaintToleration", Stage: Nodes, Kubelet: tr
 
 func compileTaints(s *State, t *Template) *Filter {
 	t.tainted = s.View.NodesTainted(
-		func(taint *cluster.Taint) bool { return t.keepsOff(&taint.Taint) && s.holdsTaint(taint, t.selected) },
+		func(taint *cluster.Taint) bool {
+			return t.keepsOff(&taint.Taint) && holdsTaint(s.View, s.Facts, taint, t.selected)
+		},
 	)
 	// A shape's assumed labels are on the nodes that suit the pod, not on those that it cannot use.
 	if len(t.Assumed) > 0 && !t.selected.Within(t.tainted) && !t.selected.Within(s.View.NodesSelectedBy(t.Spec, nil)) {
@@ -74,16 +76,16 @@ func (p *AdmittedPod) evictedBy(taint *corev1.Taint) bool {
 // ignoresTaints is never true of a DaemonSet's pods, as their controller heeds taints itself.
 func (t *Template) ignoresTaints() bool { return !t.Daemon && !t.profile.Runs("TaintToleration") }
 
-func (s *State) holdsTaint(taint *cluster.Taint, selected cluster.NodeSet) bool {
-	if s.Facts == nil {
+func holdsTaint(view *cluster.View, facts *fact.Set, taint *cluster.Taint, selected cluster.NodeSet) bool {
+	if facts == nil {
 		return true
 	}
-	node := s.example(taint.Nodes, selected)
+	node := example(view, taint.Nodes, selected)
 	index := slices.IndexFunc(node.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint.Taint) })
-	return s.Facts.Holds(fact.Fact{
+	return facts.Holds(fact.Fact{
 		Object: node.Object, Field: fmt.Sprintf("spec.taints[%d]", index), Common: "taint " + taint.ToString(),
 		Says: func() string {
-			return fmt.Sprintf("%s is on %s", taint.ToString(), fact.List(s.View.Names(taint.Nodes)))
+			return fmt.Sprintf("%s is on %s", taint.ToString(), fact.List(view.Names(taint.Nodes)))
 		},
 	})
 }

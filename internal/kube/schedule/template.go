@@ -49,20 +49,22 @@ type Template struct {
 	// deviceClaims are its pods' claims, and deviceDemands what those may take.
 	deviceClaims  []*device.Claim
 	deviceDemands []device.Demand
+	// devices is nil unless it has such claims.
+	devices *deviceUse
 
 	preferences
 }
 
 // AddTemplate compiles an admitted pod.
 func (s *State) AddTemplate(admittedPod AdmittedPod) *Template {
-	t := &Template{AdmittedPod: admittedPod, Index: len(s.templates)}
+	t := &Template{AdmittedPod: admittedPod, Index: len(s.templates.all)}
 	if admittedPod.Spec.Priority != nil {
 		t.Priority = *admittedPod.Spec.Priority
 	}
 	s.compileNodeRules(t)
-	t.preempts = s.preempts(t)
+	t.preempts = t.preemptsUnder(s.Facts)
 	s.compile(t, Room)
-	s.templates = append(s.templates, t)
+	s.templates.all = append(s.templates.all, t)
 	return t
 }
 
@@ -78,11 +80,11 @@ func (p *AdmittedPod) asksToPreempt() bool {
 	return !p.SkipsScheduler() && (p.Spec.PreemptionPolicy == nil || *p.Spec.PreemptionPolicy != corev1.PreemptNever)
 }
 
-func (s *State) preempts(t *Template) bool {
+func (t *Template) preemptsUnder(facts *fact.Set) bool {
 	if !t.asksToPreempt() {
 		return false
 	}
-	return t.profile.Runs(scheduler.Preemption) || !s.Facts.Holds(fact.Fact{
+	return t.profile.Runs(scheduler.Preemption) || !facts.Holds(fact.Fact{
 		Object: t.profile.Object, Field: t.profile.OffField(scheduler.Preemption),
 		Says: fact.Saying("profile " + t.profile.Name + " never pushes out pods of lower priority"),
 	})

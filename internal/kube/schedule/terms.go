@@ -15,23 +15,12 @@ func appendOnce[T comparable](list []T, value T) []T {
 	return append(list, value)
 }
 
-// termsSelecting lists the terms, of any pod, that select the template's pods.
-func (s *State) termsSelecting(t *Template) []*cluster.Term {
-	terms := slices.Clip(t.selectedBy)
-	for _, held := range s.View.TermsSelecting(t.Namespace, t.Labels) {
-		if slices.ContainsFunc(held.Pods, func(pod *cluster.Pod) bool { return !s.Lifted[pod] }) {
-			terms = append(terms, &held.Term)
-		}
-	}
-	return terms
-}
-
 // selectedBy counts the pods that a term selects.
-func (s *State) selectedBy(term *cluster.Term) *Counter {
-	return s.shared(term.Digest().Text("selected"), func() *Counter {
-		return s.addCounter(&Counter{
-			Topology: s.View.Topology(term.TopologyKey),
-			Standing: s.standing(s.View.PodsSelectedBy(term)),
+func (cs *counterSet) selectedBy(term *cluster.Term) *Counter {
+	return cs.shared(term.Digest().Text("selected"), func() *Counter {
+		return cs.add(&Counter{
+			Topology: cs.View.Topology(term.TopologyKey),
+			Standing: cs.standing(cs.View.PodsSelectedBy(term)),
 			words: func() string {
 				return fmt.Sprintf(
 					"its anti-affinity forbids a %s that has a pod with %s",
@@ -39,16 +28,16 @@ func (s *State) selectedBy(term *cluster.Term) *Counter {
 					term.Selector,
 				)
 			},
-		}, s.templatesSelectedBy(term))
+		}, cs.templates.selectedBy(term))
 	})
 }
 
 // carrying counts the pods that have a term, which selects the template.
-func (s *State) carrying(term *cluster.Term, selected *Template) *Counter {
+func (cs *counterSet) carrying(term *cluster.Term, selected *Template) *Counter {
 	digest := term.Digest()
-	return s.shared(digest.Text("carried"), func() *Counter {
+	return cs.shared(digest.Text("carried"), func() *Counter {
 		c := &Counter{
-			Topology: s.View.Topology(term.TopologyKey),
+			Topology: cs.View.Topology(term.TopologyKey),
 			words: func() string {
 				return fmt.Sprintf(
 					"another pod of this %s has anti-affinity to pods with %s",
@@ -57,17 +46,17 @@ func (s *State) carrying(term *cluster.Term, selected *Template) *Counter {
 				)
 			},
 		}
-		for _, held := range s.View.TermsSelecting(selected.Namespace, selected.Labels) {
-			if pods := s.standing(held.Pods); len(pods) > 0 && held.Digest() == digest && s.holdsTerm(held, pods) {
+		for _, held := range cs.View.TermsSelecting(selected.Namespace, selected.Labels) {
+			if pods := cs.standing(held.Pods); len(pods) > 0 && held.Digest() == digest && cs.holdsTerm(held, pods) {
 				c.Standing = append(c.Standing, pods...)
 			}
 		}
-		return s.addCounter(c, s.carriers[digest])
+		return cs.add(c, cs.templates.carriers[digest])
 	})
 }
 
-func (s *State) holdsTerm(held *cluster.HeldTerm, pods []*cluster.Pod) bool {
-	return held.Pull != cluster.Repels || s.Facts.Holds(fact.Fact{
+func (cs *counterSet) holdsTerm(held *cluster.HeldTerm, pods []*cluster.Pod) bool {
+	return held.Pull != cluster.Repels || cs.Facts.Holds(fact.Fact{
 		Object: pods[0].Object, Field: "spec." + held.Field(),
 		Says: func() string {
 			return fmt.Sprintf(

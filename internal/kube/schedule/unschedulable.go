@@ -12,17 +12,17 @@ func compileUnschedulable(s *State, t *Template) *Filter {
 	if t.passesCordon {
 		return nil
 	}
-	return except(s.cordoned(), plainly("is cordoned", "uncordon it"))
+	return except(cordoned(s.View, s.Facts), plainly("is cordoned", "uncordon it"))
 }
 
 // cordoned returns the nodes that the cluster already has cordoned.
-func (s *State) cordoned() cluster.NodeSet {
-	nodes := s.View.CachedNodes(cluster.Digest(0).Text("cordoned"), func() cluster.NodeSet {
-		return s.View.NodesWhere(func(n *cluster.Node) bool { return n.Cordoned })
+func cordoned(view *cluster.View, facts *fact.Set) cluster.NodeSet {
+	nodes := view.CachedNodes(cluster.Digest(0).Text("cordoned"), func() cluster.NodeSet {
+		return view.NodesWhere(func(n *cluster.Node) bool { return n.Cordoned })
 	})
-	if nodes.Empty() || !s.Facts.Holds(fact.Fact{
-		Object: s.View.Nodes[nodes.First()].Object, Field: "spec.unschedulable", Common: "cordon",
-		Says: func() string { return "cordoned: " + fact.List(s.View.Names(nodes)) },
+	if nodes.Empty() || !facts.Holds(fact.Fact{
+		Object: view.Nodes[nodes.First()].Object, Field: "spec.unschedulable", Common: "cordon",
+		Says: func() string { return "cordoned: " + fact.List(view.Names(nodes)) },
 	}) {
 		return cluster.NodeSet{}
 	}

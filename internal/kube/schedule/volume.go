@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	csitranslation "k8s.io/csi-translation-lib"
 	"k8s.io/klog/v2"
 
@@ -42,15 +43,24 @@ type Volume struct {
 	digest cluster.Digest
 }
 
-func (s *State) addVolume(v *Volume) *Volume {
+// volumeSet compiles and keeps the volumes that the state's claims have or may get.
+type volumeSet struct {
+	*Setup
+	csi    csiDrivers
+	slots  *attachSlots
+	all    []*Volume
+	byName map[string]*Volume
+}
+
+func (vs *volumeSet) add(v *Volume) *Volume {
 	v.digest = v.Reach.Digest().And(v.Kept.Digest()).And(v.Usable.Digest()).Flag(v.attaches).Text(v.slot.volume.Driver)
-	s.volumes = append(s.volumes, v)
+	vs.all = append(vs.all, v)
 	return v
 }
 
-// existingVolume compiles a PersistentVolume once.
-func (s *State) existingVolume(object *manifest.Object) *Volume {
-	if known := s.volumeByName[object.Name]; known != nil {
+// existing compiles a PersistentVolume once.
+func (vs *volumeSet) existing(object *manifest.Object) *Volume {
+	if known := vs.byName[object.Name]; known != nil {
 		return known
 	}
 	pv := object.Value.(*corev1.PersistentVolume)
@@ -59,29 +69,29 @@ func (s *State) existingVolume(object *manifest.Object) *Volume {
 		source: pv,
 		size:   cluster.ValueOf(corev1.ResourceStorage, pv.Spec.Capacity[corev1.ResourceStorage]),
 	}
-	translated, migrated := s.translate(pv)
-	s.compileReach(v, object, translated, migrated)
-	s.compileZoneLabels(v, object)
-	s.compileOwners(v, object)
+	translated, migrated := translate(vs.View, pv)
+	vs.compileReach(v, object, translated, migrated)
+	vs.compileZoneLabels(v, object)
+	vs.compileOwners(v, object)
 	if csi := translated.Spec.CSI; csi != nil {
-		v.attaches = s.attaches(csi.Driver)
-		v.Usable = s.nodesRunning(csi.Driver, object, "spec.csi.driver")
+		v.attaches = vs.csi.attaches(csi.Driver)
+		v.Usable = vs.csi.nodesRunning(csi.Driver, object, "spec.csi.driver")
 		if volume, ok := attach.OfPersistentVolume(pv, anyCSINode); ok {
-			v.slot = s.newSlot(volume)
+			v.slot = vs.slots.of(volume)
 		}
 	} else {
 		v.attaches = pv.Spec.ISCSI != nil || pv.Spec.FC != nil
 	}
-	if s.volumeByName == nil {
-		s.volumeByName = map[string]*Volume{}
+	if vs.byName == nil {
+		vs.byName = map[string]*Volume{}
 	}
-	s.volumeByName[pv.Name] = v
-	return s.addVolume(v)
+	vs.byName[pv.Name] = v
+	return vs.add(v)
 }
 
 // translate gives the CSI form of an in-tree volume and the nodes on which the
 // scheduler uses it. Any other volume comes back as it is, with the zero set.
-func (s *State) translate(pv *corev1.PersistentVolume) (*corev1.PersistentVolume, cluster.NodeSet) {
+func translate(view *cluster.View, pv *corev1.PersistentVolume) (*corev1.PersistentVolume, cluster.NodeSet) {
 	if pv.Spec.CSI != nil {
 		return pv, cluster.NodeSet{}
 	}
@@ -94,47 +104,47 @@ func (s *State) translate(pv *corev1.PersistentVolume) (*corev1.PersistentVolume
 	if err != nil {
 		return pv, cluster.NodeSet{}
 	}
-	return translated, s.nodesMigrating(plugin)
+	return translated, nodesMigrating(view, plugin)
 }
 
-func (s *State) nodesMigrating(plugin string) cluster.NodeSet {
-	return s.View.CachedNodes(cluster.Digest(0).Text("migrated").Text(plugin), func() cluster.NodeSet {
-		return s.View.NodesWhere(func(n *cluster.Node) bool {
+func nodesMigrating(view *cluster.View, plugin string) cluster.NodeSet {
+	return view.CachedNodes(cluster.Digest(0).Text("migrated").Text(plugin), func() cluster.NodeSet {
+		return view.NodesWhere(func(n *cluster.Node) bool {
 			return n.CSINode != nil &&
 				slices.Contains(strings.Split(n.CSINode.Annotations[corev1.MigratedPluginsAnnotationKey], ","), plugin)
 		})
 	})
 }
 
-func (s *State) compileReach(
+func (vs *volumeSet) compileReach(
 	v *Volume,
 	object *manifest.Object,
 	translated *corev1.PersistentVolume,
 	migrated cluster.NodeSet,
 ) {
-	reach := s.View.NodesReaching(v.source)
+	reach := vs.View.NodesReaching(v.source)
 	if migrated.Exists() {
-		reach = reach.Clone().Drop(migrated).Join(migrated.Clone().Keep(s.View.NodesReaching(translated)))
+		reach = reach.Clone().Drop(migrated).Join(migrated.Clone().Keep(vs.View.NodesReaching(translated)))
 	}
-	if !s.View.AllNodes().Within(reach) && s.Facts.Holds(fact.Fact{
+	if !vs.View.AllNodes().Within(reach) && vs.Facts.Holds(fact.Fact{
 		Object: object, Field: "spec.nodeAffinity", Storage: true,
-		Says: func() string { return "volume " + v.Name + " " + s.reachedFrom(reach) },
+		Says: func() string { return "volume " + v.Name + " " + reachedFrom(vs.View, reach) },
 	}) {
 		v.Reach = reach
 	}
 }
 
-func (s *State) reachedFrom(nodes cluster.NodeSet) string {
-	nodes = nodes.Clone().Keep(s.View.Registered())
+func reachedFrom(view *cluster.View, nodes cluster.NodeSet) string {
+	nodes = nodes.Clone().Keep(view.Registered())
 	if nodes.Empty() {
 		return "can be reached from no node"
 	}
-	zones := s.View.Topology(corev1.LabelTopologyZone)
+	zones := view.Topology(corev1.LabelTopologyZone)
 	if zone := zones.Of[nodes.First()]; zone != cluster.NoDomain && nodes.Len() > 1 &&
-		nodes.Digest() == s.View.NodesIn(zones, zone).Keep(s.View.Registered()).Digest() {
+		nodes.Digest() == view.NodesIn(zones, zone).Keep(view.Registered()).Digest() {
 		return "can be reached only in " + zones.Values[zone]
 	}
-	return "can be reached only from " + fact.List(s.View.Names(nodes))
+	return "can be reached only from " + fact.List(view.Names(nodes))
 }
 
 // zoneLabels are the labels of a volume that the scheduler heeds, each with
@@ -147,7 +157,7 @@ var zoneLabels = []struct{ key, successor string }{
 }
 
 // compileZoneLabels applies a volume's zone and region labels. A node with none of them passes.
-func (s *State) compileZoneLabels(v *Volume, object *manifest.Object) {
+func (vs *volumeSet) compileZoneLabels(v *Volume, object *manifest.Object) {
 	for _, label := range zoneLabels {
 		value, ok := v.source.Labels[label.key]
 		zones := strings.Split(value, "__")
@@ -155,18 +165,18 @@ func (s *State) compileZoneLabels(v *Volume, object *manifest.Object) {
 			continue
 		}
 		in := func(key string) cluster.NodeSet {
-			return s.View.NodesMatching(
+			return vs.View.NodesMatching(
 				corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: zones},
 			)
 		}
-		passing := s.View.AllNodes().Clone()
+		passing := vs.View.AllNodes().Clone()
 		for _, other := range zoneLabels {
-			passing.Drop(s.View.Topology(other.key).Labelled)
+			passing.Drop(vs.View.Topology(other.key).Labelled)
 		}
-		passing.Join(in(label.key)).Join(in(label.successor).Drop(s.View.Topology(label.key).Labelled))
-		if s.Facts.Holds(fact.Fact{
+		passing.Join(in(label.key)).Join(in(label.successor).Drop(vs.View.Topology(label.key).Labelled))
+		if vs.Facts.Holds(fact.Fact{
 			Object: object, Field: fact.Entry("metadata.labels", label.key), Storage: true,
-			Says: func() string { return "volume " + v.Name + " " + s.reachedFrom(passing) },
+			Says: func() string { return "volume " + v.Name + " " + reachedFrom(vs.View, passing) },
 		}) {
 			v.Kept = passing.Clone().Keep(v.Kept)
 		}
@@ -174,20 +184,20 @@ func (s *State) compileZoneLabels(v *Volume, object *manifest.Object) {
 }
 
 // compileOwners applies what the webhook requires for a durability volume.
-func (s *State) compileOwners(v *Volume, object *manifest.Object) {
-	record, ok := s.Drivers.Inspect(v.source)
+func (vs *volumeSet) compileOwners(v *Volume, object *manifest.Object) {
+	record, ok := vs.Drivers.Inspect(v.source)
 	if !ok || record.Mode != locality.Durability {
 		return
 	}
-	owners, gone := s.View.NoNodes(), []string{}
+	owners, gone := vs.View.NoNodes(), []string{}
 	for _, name := range record.Owners {
-		if n := s.View.NodeNamed(name); n != cluster.NoNode {
+		if n := vs.View.NodeNamed(name); n != cluster.NoNode {
 			owners.Add(n)
 		} else {
 			gone = append(gone, name)
 		}
 	}
-	v.owned = s.Facts.Holds(fact.Fact{
+	v.owned = vs.Facts.Holds(fact.Fact{
 		Object: object, Field: OwnerField(record), Storage: true,
 		Says: func() string {
 			switch {
@@ -215,20 +225,26 @@ func OwnerField(record locality.Record) string {
 	return "spec.csi.volumeAttributes"
 }
 
-// Denial returns why the webhook would refuse to create a pod, or nil.
-func (s *State) Denial(plan Plan) *locality.Denial {
-	var volumes []locality.Volume
-	for _, claim := range plan.Claims {
-		// The webhook goes by the volume that a claim names, bound or not.
-		if named := claim.Source.Claim != nil && claim.Source.Claim.Spec.VolumeName != ""; claim.Volume == nil && !named {
-			continue
-		}
-		if outcomes := claim.Outcomes(); len(outcomes) == 1 && outcomes[0].owned {
-			volumes = append(volumes, locality.Volume{Claim: claim.Name, PV: outcomes[0].source})
+func (vs *volumeSet) findCandidates(r *Request, selector *cluster.Selector) {
+	for _, object := range vs.View.UnclaimedVolumes(r.Class) {
+		pv := object.Value.(*corev1.PersistentVolume)
+		available := pv.Status.Phase == "" || pv.Status.Phase == corev1.VolumeAvailable ||
+			pv.Status.Phase == corev1.VolumePending
+		if available && selector.Matches(pv.Labels) && suits(pv, r.Source.Claim, r.Size) {
+			r.candidates = append(r.candidates, vs.existing(object))
 		}
 	}
-	if len(volumes) == 0 {
-		return nil
+	slices.SortStableFunc(r.candidates, r.compare)
+}
+
+// reservedFor returns the volume whose claimRef waits for a claim that names none, or nil.
+func (vs *volumeSet) reservedFor(claim *corev1.PersistentVolumeClaim, key types.NamespacedName) *Volume {
+	size := cluster.ValueOf(corev1.ResourceStorage, claim.Spec.Resources.Requests[corev1.ResourceStorage])
+	for _, object := range vs.View.VolumesReservedFor(key.Namespace, key.Name) {
+		pv := object.Value.(*corev1.PersistentVolume)
+		if uid := pv.Spec.ClaimRef.UID; (uid == "" || uid == claim.UID) && suits(pv, claim, size) {
+			return vs.existing(object)
+		}
 	}
-	return s.Drivers.Decide(plan.Template.Spec, volumes).Denial
+	return nil
 }

@@ -11,8 +11,9 @@ import (
 var VolumeBinding = &Rule{
 	Plugin: "VolumeBinding", Stage: Claims, Kubelet: true, Footprint: volumeFootprint,
 	Compile: func(s *State, _ *Template) *Filter {
+		b := volumeBinder{s.View, s.Storage.csi}
 		return &Filter{
-			ByClaims: true, Keep: s.keepVolumes, Refusals: s.volumeRefusals, Layout: s.volumeLayout, Bound: Confinement{},
+			ByClaims: true, Keep: b.keep, Refusals: b.refusals, Layout: b.layout, Bound: Confinement{},
 		}
 	},
 }
@@ -31,7 +32,13 @@ func volumeFootprint(_ *cluster.View, pod *AdmittedPod) (footprint Footprint) {
 	return footprint
 }
 
-func (s *State) volumeLayout(plan Plan) (layout Layout) {
+// volumeBinder judges nodes by a pod's claims. All that changes is in the claims themselves.
+type volumeBinder struct {
+	view *cluster.View
+	csi  csiDrivers
+}
+
+func (b volumeBinder) layout(plan Plan) (layout Layout) {
 	for _, c := range plan.Claims {
 		for _, v := range c.Outcomes() {
 			layout.Sets = append(layout.Sets, v.Reach, v.Kept, v.Usable)
@@ -40,15 +47,15 @@ func (s *State) volumeLayout(plan Plan) (layout Layout) {
 			layout.Sets = append(layout.Sets, c.Provisionable, c.selected, c.misled)
 		}
 		if c.Holder != cluster.NoNode {
-			layout.Sets = append(layout.Sets, s.View.NodesOf(c.Holder))
+			layout.Sets = append(layout.Sets, b.view.NodesOf(c.Holder))
 		}
 	}
 	layout.Sticky = slices.ContainsFunc(plan.Claims, func(c *Claim) bool { return c.Shared && c.Contended() })
 	return layout
 }
 
-// keepVolumes applies what the scheduler knows of a pod's claims, but for attach limits.
-func (s *State) keepVolumes(p *Pod, nodes cluster.NodeSet) {
+// keep applies what the scheduler knows of a pod's claims, but for attach limits.
+func (b volumeBinder) keep(p *Pod, nodes cluster.NodeSet) {
 	matching := false
 	for _, c := range p.Claims {
 		switch {
@@ -58,7 +65,7 @@ func (s *State) keepVolumes(p *Pod, nodes cluster.NodeSet) {
 		case p.Template.SkipsScheduler():
 		case c.Volume != nil:
 			nodes.Keep(c.Volume.Reach).Keep(c.Volume.Kept)
-			if driver := c.Volume.slot.volume.Driver; c.Volume.Usable.Exists() && s.schedulerChecks(driver) {
+			if driver := c.Volume.slot.volume.Driver; c.Volume.Usable.Exists() && b.csi.schedulerChecks(driver) {
 				nodes.Keep(c.Volume.Usable)
 			}
 		case len(c.candidates) > 0:
@@ -80,15 +87,15 @@ func (s *State) keepVolumes(p *Pod, nodes cluster.NodeSet) {
 	}
 }
 
-func (s *State) volumeRefusals(p *Pod, n cluster.NodeID) []Refusal {
+func (b volumeBinder) refusals(p *Pod, n cluster.NodeID) []Refusal {
 	var refusals []Refusal
 	refuse := func(c *Claim, rule, remedy string) {
 		refusals = append(refusals, plainly("claim "+c.Name+" "+rule, remedy))
 	}
 	for _, c := range p.Claims {
 		alone := &Pod{Plan: Plan{Template: p.Template, Claims: []*Claim{c}}}
-		passes := s.View.NodesOf(n)
-		s.keepVolumes(alone, passes)
+		passes := b.view.NodesOf(n)
+		b.keep(alone, passes)
 		switch {
 		case c.Volume == nil && c.Source.Claim == nil:
 			refuse(c, "does not exist", "create claim "+c.Name)
@@ -98,7 +105,7 @@ func (s *State) volumeRefusals(p *Pod, n cluster.NodeID) []Refusal {
 		case c.Volume != nil:
 			refuse(
 				c,
-				"has a volume that "+s.reachedFrom(s.View.AllNodes().Clone().Keep(c.Volume.Reach).Keep(c.Volume.Kept)),
+				"has a volume that "+reachedFrom(b.view, b.view.AllNodes().Clone().Keep(c.Volume.Reach).Keep(c.Volume.Kept)),
 				"have a node with room where volume "+c.Volume.Name+" is, or move its data",
 			)
 		case c.Immediate:
@@ -108,7 +115,7 @@ func (s *State) volumeRefusals(p *Pod, n cluster.NodeID) []Refusal {
 		case !allows(c.copiedOn, n):
 			refuse(
 				c,
-				"copies a volume that "+s.reachedFrom(c.copiedOn),
+				"copies a volume that "+reachedFrom(b.view, c.copiedOn),
 				"let the pod run where the source of claim "+c.Name+" is",
 			)
 		case !allows(c.provisioner.allowed, n):
@@ -117,8 +124,8 @@ func (s *State) volumeRefusals(p *Pod, n cluster.NodeID) []Refusal {
 			refuse(c, "finds too little storage capacity there", "add capacity of class "+c.Class+", or ask for less")
 		}
 	}
-	together := s.View.NodesOf(n)
-	if s.keepVolumes(p, together); len(refusals) == 0 && together.Empty() {
+	together := b.view.NodesOf(n)
+	if b.keep(p, together); len(refusals) == 0 && together.Empty() {
 		refusals = append(refusals, plainly("has too few free volumes for all the claims", "add volumes that it reaches"))
 	}
 	return refusals

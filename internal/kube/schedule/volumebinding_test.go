@@ -103,7 +103,7 @@ func TestCopies(t *testing.T) {
 			t.Errorf("the nodes are %q, want %q", got, s.want)
 		}
 		for n := range feasible.All() {
-			binding := state.BindingsOn(p, n)[0]
+			binding := p.BindingsOn(n)[0]
 			at := slices.IndexFunc(binding.Claims, func(c *schedule.Claim) bool { return c.Name == "copy" })
 			if got := names(state, binding.Volumes[at].Reach); got != "a1" {
 				t.Errorf("for %s the copy is made on %q", state.View.Nodes[n].Name, got)

@@ -7,8 +7,20 @@ import (
 	"github.com/berth/berth/internal/cluster"
 )
 
-// site is a node that the state has touched. Every other node is as the cluster has it.
-type site struct {
+// Usage is what the state's pods take of the nodes, and what that leaves.
+type Usage struct {
+	*Setup
+	slots      attachSlots
+	dimensions []*Dimension
+	// infos and infoList hold the nodes that the state has touched.
+	infos    map[cluster.NodeID]*nodeInfo
+	infoList []*nodeInfo
+	changes  changeLog
+	rooms    map[cluster.Digest]*room
+}
+
+// nodeInfo is a node that the state has touched. Every other node is as the cluster has it.
+type nodeInfo struct {
 	node *cluster.Node
 	// lifted is, by dimension, what the lifted pods gave back; used is what the state's pods take.
 	lifted, used []int64
@@ -26,7 +38,7 @@ type priorityLevel struct {
 	used           []int64
 }
 
-func (at *site) level(priority int32) *priorityLevel {
+func (at *nodeInfo) level(priority int32) *priorityLevel {
 	for i := range at.levels {
 		if at.levels[i].priority == priority {
 			return &at.levels[i]
@@ -36,7 +48,7 @@ func (at *site) level(priority int32) *priorityLevel {
 	return &at.levels[len(at.levels)-1]
 }
 
-func (at *site) holdsBelow(priority int32) bool {
+func (at *nodeInfo) holdsBelow(priority int32) bool {
 	return slices.ContainsFunc(at.levels, func(l priorityLevel) bool { return l.priority < priority && l.pods > 0 })
 }
 
@@ -45,39 +57,42 @@ type slotUse struct {
 	pods   int32
 }
 
-func (s *State) site(n cluster.NodeID) *site {
-	if known := s.sites[n]; known != nil {
+func (u *Usage) info(n cluster.NodeID) *nodeInfo {
+	if known := u.infos[n]; known != nil {
 		return known
 	}
-	return s.addSites(n)
+	return u.addInfos(n)
 }
 
-// addSites makes the sites of some nodes in one block, and returns the last.
-func (s *State) addSites(nodes ...cluster.NodeID) (made *site) {
-	width := len(s.dimensions)
-	block, cells := make([]site, len(nodes)), make([]int64, 2*width*len(nodes))
-	s.siteList = slices.Grow(s.siteList, len(nodes))
+// addInfos makes the infos of some nodes in one block, and returns the last.
+func (u *Usage) addInfos(nodes ...cluster.NodeID) (made *nodeInfo) {
+	width := len(u.dimensions)
+	block, cells := make([]nodeInfo, len(nodes)), make([]int64, 2*width*len(nodes))
+	u.infoList = slices.Grow(u.infoList, len(nodes))
 	for i, n := range nodes {
 		made = &block[i]
-		made.node, made.lifted, made.used, cells = s.View.Nodes[n], cells[:width], cells[width:2*width], cells[2*width:]
-		s.sites[n], s.siteList = made, append(s.siteList, made)
+		made.node, made.lifted, made.used, cells = u.View.Nodes[n], cells[:width], cells[width:2*width], cells[2*width:]
+		u.infos[n], u.infoList = made, append(u.infoList, made)
 	}
 	return made
 }
 
 // PodsOn lists the state's pods on a node, in no order.
 func (s *State) PodsOn(n cluster.NodeID) []*Pod {
-	if at := s.sites[n]; at != nil {
+	if at := s.Usage.infos[n]; at != nil {
 		return at.pods
 	}
 	return nil
 }
 
-func (at *site) free(d *Dimension) int64 {
+func (at *nodeInfo) free(d *Dimension) int64 {
 	return d.Free[at.node.ID] + at.lifted[d.Index] - at.used[d.Index]
 }
 
-func (at *site) hold(s *State, p *Pod, sign int32) {
+// hold adds what a pod takes to its node, or takes it off.
+func (u *Usage) hold(p *Pod, sign int32) {
+	at := u.info(p.Node)
+	u.changes.add(p.Node, len(u.infoList))
 	if sign > 0 {
 		at.pods = append(at.pods, p)
 	} else {
@@ -93,12 +108,12 @@ func (at *site) hold(s *State, p *Pod, sign int32) {
 	at.weigh(p.Template.Requests, p.Template.Weight, int64(sign))
 	for _, claim := range p.Claims {
 		if slot := claim.slot(); slot.Dimension != nil {
-			at.useSlot(s, slot, sign)
+			u.slots.use(at, slot, sign)
 		}
 	}
 }
 
-func (at *site) weigh(requests cluster.Resources, weight cluster.Weight, sign int64) {
+func (at *nodeInfo) weigh(requests cluster.Resources, weight cluster.Weight, sign int64) {
 	requested := requestedWeight(requests)
 	at.requested.CPU += sign * requested.CPU
 	at.requested.Memory += sign * requested.Memory
@@ -107,25 +122,25 @@ func (at *site) weigh(requests cluster.Resources, weight cluster.Weight, sign in
 }
 
 // giveBackLifted frees what the lifted pods hold.
-func (s *State) giveBackLifted() {
-	nodes := make([]cluster.NodeID, 0, len(s.Lifted))
-	for pod := range s.Lifted {
+func (u *Usage) giveBackLifted() {
+	nodes := make([]cluster.NodeID, 0, len(u.Lifted))
+	for pod := range u.Lifted {
 		if pod.Node() != cluster.NoNode {
 			nodes = append(nodes, pod.Node())
 		}
 	}
 	slices.Sort(nodes)
-	s.addSites(slices.Compact(nodes)...)
-	for _, at := range s.siteList {
-		s.giveBackSlots(at)
+	u.addInfos(slices.Compact(nodes)...)
+	for _, at := range u.infoList {
+		u.slots.giveBack(at)
 	}
-	for pod := range s.Lifted {
+	for pod := range u.Lifted {
 		if pod.Node() == cluster.NoNode {
 			continue
 		}
-		at := s.sites[pod.Node()]
+		at := u.infos[pod.Node()]
 		at.weigh(pod.Requests, pod.Weight, -1)
-		for _, d := range s.dimensions {
+		for _, d := range u.dimensions {
 			if d.Resource != "" {
 				at.lifted[d.Index] += pod.Requests.Of(d.Resource)
 			}
