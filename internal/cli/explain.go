@@ -80,7 +80,7 @@ func parseRef(text string) (manifest.Ref, error) {
 func kindNamed(word string) string {
 	word, _, _ = strings.Cut(word, ".") // deployments.apps
 	lower := strings.ToLower(word)
-	for _, kind := range kinds.All() {
+	for _, kind := range kinds.Workloads() {
 		if lower == kind.Short || lower == kind.Resource || lower == strings.ToLower(kind.Kind) {
 			return kind.Kind
 		}

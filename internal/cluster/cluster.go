@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // Cluster is the indexed form of an inventory.
@@ -194,8 +195,7 @@ func (c *Cluster) unshelve(ref manifest.Ref) {
 }
 
 func recordOwner(object *manifest.Object) (manifest.Ref, bool) {
-	kinds := []string{"ReplicaSet", "ReplicationController", "ControllerRevision", "Job"}
-	if set, ok := object.Value.(metav1.Object); ok && slices.Contains(kinds, object.Kind) {
+	if set, ok := object.Value.(metav1.Object); ok && kinds.Named(object.Kind).IsRecord() {
 		if owner := metav1.GetControllerOfNoCopy(set); owner != nil {
 			return manifest.Ref{Kind: owner.Kind, Namespace: object.Namespace, Name: owner.Name}, true
 		}

@@ -185,7 +185,7 @@ func (c *Cluster) GrownFor(pod *corev1.PodSpec, enough int) []*corev1.Node {
 // Eligible picks the nodes that the pod may use and that are large enough for it.
 func Eligible(pod *corev1.PodSpec, nodes []*corev1.Node) []*corev1.Node {
 	fit, created := match.For(pod), corev1.Pod{Spec: *pod}
-	manifest.DefaultPod(&created.Spec)
+	kinds.DefaultPod(&created.Spec)
 	requests := resourcehelpers.PodRequests(&created, resourcehelpers.PodResourcesOptions{})
 	return slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
 		for name, request := range requests {

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"reflect"
 	"strings"
 	"testing"
 
@@ -15,11 +14,11 @@ import (
 
 // A row's paths must lead to what it reads, or causes and fixes would name other lines.
 func TestEveryRowNamesTheFieldsThatItReads(t *testing.T) {
-	for _, kind := range All() {
+	for _, kind := range Workloads() {
 		if !kind.BuiltIn() {
 			continue
 		}
-		value := reflect.New(kind.goType.Elem()).Interface().(runtime.Object)
+		value := kind.Empty()
 		if controller, ok := value.(*corev1.ReplicationController); ok {
 			controller.Spec.Template = &corev1.PodTemplateSpec{}
 		}

@@ -3,9 +3,11 @@ package kinds
 import (
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // Workload is what every kind of object that makes pods has in common.
@@ -24,8 +26,18 @@ type Workload struct {
 	ReplicasField string
 	// Wanted is Replicas, or fewer for a Job that is suspended or has done some of its work.
 	Wanted int
-	// Observed is how many pods its status counts, where it was read from a cluster.
-	Observed int
+	// Scale is that field, in a kind that can be scaled and has its defaults.
+	Scale *int32
+	// Observed is how many pods its status counts, where it was read from a cluster, and Updated
+	// how many of them have the template of ObservedGeneration.
+	Observed, Updated  int
+	ObservedGeneration int64
+	// HistoryLimit is how many old revisions it keeps, where it says so.
+	HistoryLimit *int32
+
+	// Job is the spec of one run, in a kind whose pods finish. RunMeta is the metadata that it gives to each run.
+	Job     *batchv1.JobSpec
+	RunMeta *metav1.ObjectMeta
 
 	// Claims are the templates of the claims that each pod keeps.
 	Claims       []corev1.PersistentVolumeClaim
@@ -33,6 +45,17 @@ type Workload struct {
 	// Ordered is true where a pod starts only once the one before it is ready.
 	Ordered bool
 	Update  Update
+}
+
+// replicated reads the fields that most kinds have under spec.
+func replicated(template *corev1.PodTemplateSpec, selector *metav1.LabelSelector, replicas *int32) Workload {
+	count := int(ptr.Deref(replicas, 1))
+	w := Workload{Selector: selector, Replicas: count, Wanted: count, ReplicasField: "spec.replicas", Scale: replicas}
+	if template != nil {
+		w.Template, w.TemplateField = template, "spec.template"
+		w.Labels, w.Annotations, w.Spec = template.Labels, template.Annotations, &template.Spec
+	}
+	return w
 }
 
 // Field returns the path from the object to a field of its pod template, such as "metadata.labels".

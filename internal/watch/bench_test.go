@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster/mirror"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/testing/generate"
 	"github.com/berth/berth/internal/work"
 )
@@ -28,7 +29,7 @@ func BenchmarkRound(b *testing.B) {
 	store := mirror.NewStore()
 	var pods []*manifest.Object
 	for value := range c.Objects() {
-		manifest.Trim(value)
+		trim.Object(value)
 		object, err := manifest.FromObject(value, manifest.Options{Role: manifest.Cluster})
 		if err != nil {
 			b.Fatal(err)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/report"
 )
@@ -126,9 +127,9 @@ func (s *server) isRollback(old, updated *manifest.Object) bool {
 // trimmedPods is the pod of a workload or a revision as the cache would hold it, or nil.
 func trimmedPods(o *manifest.Object) *corev1.PodSpec {
 	value := o.Value.DeepCopyObject()
-	manifest.Trim(value)
+	trim.Object(value)
 	if revision, ok := value.(*appsv1.ControllerRevision); ok {
-		if template := manifest.RecordedTemplate(revision); template != nil {
+		if template := trim.RecordedTemplate(revision); template != nil {
 			return &template.Spec
 		}
 	} else if workload := kinds.Of(value); workload != nil {

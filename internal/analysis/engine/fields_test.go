@@ -69,7 +69,7 @@ func TestEveryFieldOfTheAPIHasBeenDecidedOn(t *testing.T) {
 		}
 	}
 	walk(reflect.TypeFor[corev1.Node]())
-	for _, kind := range kinds.All() {
+	for _, kind := range kinds.Workloads() {
 		if kind.BuiltIn() {
 			walk(scheme.Scheme.AllKnownTypes()[kind.GroupVersionKind])
 		}

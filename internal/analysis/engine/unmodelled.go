@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/report"
@@ -39,7 +40,7 @@ func (r *run) unmodelled(w *control.Workload, s *scenario.Scenario) []string {
 
 // unread lists the kinds that could not be read. Those of devices are named only for a pod that claims some.
 func (r *run) unread() []string {
-	return slices.DeleteFunc(slices.Clone(r.model.cluster.Unread), manifest.IsDeviceKind)
+	return slices.DeleteFunc(slices.Clone(r.model.cluster.Unread), kinds.IsForDevices)
 }
 
 // needs reports whether a verdict could depend on a kind.

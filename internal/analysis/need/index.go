@@ -72,7 +72,7 @@ func (x *Index) WorkloadsIn(namespace string) []*control.Workload {
 
 func (x *Index) list(namespace string) []*control.Workload {
 	var workloads []*control.Workload
-	for _, kind := range kinds.All() {
+	for _, kind := range kinds.Workloads() {
 		for value, object := range cluster.Each[runtime.Object](x.catalog.View, kind.Kind, namespace) {
 			// A Deployment's ReplicaSets have its annotations too.
 			meta, ok := value.(metav1.Object)

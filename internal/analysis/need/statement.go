@@ -83,7 +83,7 @@ func ParseWorkload(text, namespace string) (manifest.Ref, error) {
 	if len(parts) == 3 {
 		ref.Namespace = parts[1]
 	}
-	for _, kind := range kinds.All() {
+	for _, kind := range kinds.Workloads() {
 		if slices.Contains([]string{strings.ToLower(kind.Kind), kind.Resource, kind.Short}, strings.ToLower(ref.Kind)) {
 			ref.Kind = kind.Kind
 		}

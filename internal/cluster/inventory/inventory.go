@@ -25,7 +25,7 @@ type Cluster struct {
 	// Complete is true where every other kind was listed, so that a kind with no object has none.
 	// A dump may leave out any kind.
 	Complete bool
-	// LacksEvidence is true for a snapshot from before manifest.Trim derived evidence from what it drops.
+	// LacksEvidence is true for a snapshot from before trim.Object derived evidence from what it drops.
 	LacksEvidence bool
 	// Pools are the places where an autoscaler may add nodes.
 	Pools []Pool

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster/autoscale"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 const (
@@ -73,7 +74,7 @@ func (r *reading) page(ctx context.Context, k Kind, token string) (runtime.Objec
 // adopt trims a page as it arrives, so that a large cluster is never held whole.
 func (r *reading) adopt(items []runtime.Object) (*manifest.Set, error) {
 	for _, item := range items {
-		manifest.Trim(item)
+		trim.Object(item)
 		if object, ok := item.(metav1.Object); ok {
 			object.SetResourceVersion("")
 		}

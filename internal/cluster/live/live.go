@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // readers is how many requests are in flight at once.
@@ -74,7 +75,7 @@ func (r *reading) readAll(ctx context.Context) error {
 			defer r.mu.Unlock()
 			r.pages = append(r.pages, pages...)
 			switch {
-			case apierrors.IsNotFound(err) && manifest.IsDeviceKind(kind):
+			case apierrors.IsNotFound(err) && kinds.IsForDevices(kind):
 			// An older server may not serve a kind in this version; every server has nodes.
 			case apierrors.IsForbidden(err), apierrors.IsNotFound(err) && kind != "Node":
 				if !Optional(kind) {

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // entry is what an informer holds in place of an object, so that the informer,
@@ -29,7 +30,7 @@ func (f *Follower) toEntry(item any) (any, error) {
 		return item, nil
 	}
 	e := &entry{Object: object, resourceVersion: object.GetResourceVersion()}
-	manifest.Trim(object)
+	trim.Object(object)
 	object.SetResourceVersion("")
 	parsed, err := manifest.FromObject(object, manifest.Options{Role: manifest.Cluster})
 	object.SetResourceVersion(e.resourceVersion)

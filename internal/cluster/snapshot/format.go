@@ -40,7 +40,7 @@ type header struct {
 	Unread            []string `json:"unread,omitempty"`
 	// Partial is true for a snapshot of dumps, which may leave out any kind.
 	Partial bool `json:"partial,omitempty"`
-	// Evidence is true where the objects have the facts that manifest.Trim derives.
+	// Evidence is true where the objects have the facts that trim.Object derives.
 	Evidence bool `json:"evidence,omitempty"`
 	// APIVersions is what the API server serves, for charts to be told.
 	APIVersions []string `json:"apiVersions,omitempty"`

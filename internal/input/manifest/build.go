@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +12,9 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/input/validate"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // draft is an object on its way from text to an Object.
@@ -24,7 +25,9 @@ type draft struct {
 	source Source
 	origin written
 	// name is the object's, once it is known.
-	name                string
+	name string
+	// olderVersion is set for an object that is written in another version than it is read as.
+	olderVersion        string
 	unknown, unmodelled []string
 	// translated is true for another kind that is read as a Deployment.
 	translated bool
@@ -69,12 +72,12 @@ func (d *decoder) build(dr *draft) {
 		d.TestHooks = append(d.TestHooks, Ref{Kind: dr.meta.Kind, Namespace: namespace, Name: name})
 		return
 	}
-	stamped := dr.root.get("metadata", "annotations", autoscalerStamp) != nil
-	if isInert(dr.meta) && !isAutoscalerStatus(dr.meta.Kind, name, stamped) {
+	stamped := dr.root.get("metadata", "annotations", trim.AutoscalerStamp) != nil
+	if isInert(dr.meta) && (dr.meta.Kind != "ConfigMap" || !trim.IsAutoscalerStatus(name, stamped)) {
 		if d.opts.Role == Manifests || d.keepAll {
 			d.buildUntyped(dr, dr.root.only("metadata"))
 		}
-	} else if kind := typedKindFor(dr.meta); kind != nil {
+	} else if kind := kinds.ForType(dr.meta); kind.BuiltIn() {
 		d.buildTyped(dr, kind)
 	} else if !d.translate(dr) && d.checkType(dr) {
 		d.buildUntyped(dr, dr.root)
@@ -103,38 +106,45 @@ func isTestHook(hooks string) bool {
 
 // checkType catches a mistyped kind or version, which would pass as a custom resource and go unchecked.
 func (d *decoder) checkType(dr *draft) bool {
+	kind, group := kinds.Named(dr.meta.Kind), kinds.GroupOf(dr.meta.APIVersion)
 	// The early versions of the kinds for devices have other fields. Whoever needs such an object says so.
-	if group := groupOf(dr.meta.APIVersion); !isBuiltIn(group) || group == resourceGroup && IsDeviceKind(dr.meta.Kind) {
+	if !isBuiltIn(dr.meta) || group == kind.Group && kinds.IsForDevices(kind.Kind) {
 		return true
 	}
-	if kind := typedKinds[dr.meta.Kind]; kind != nil {
+	if kind.BuiltIn() {
 		const words = "there is no such kind in %q; did you mean %q?"
-		d.complain(dr, "apiVersion", words, shorten(dr.meta.APIVersion), kind.apiVersion)
+		d.complain(dr, "apiVersion", words, shorten(dr.meta.APIVersion), kind.GroupVersion())
 		if d.opts.Role == Cluster {
 			d.buildTyped(dr, kind)
 		}
 		return false
 	}
-	if kind := spelling.Closest(dr.meta.Kind, slices.Sorted(maps.Keys(typedKinds))); kind != "" {
-		d.fail(dr, "kind", "there is no such kind; did you mean %q?", kind)
+	var known []string
+	for _, kind := range kinds.All() {
+		if kind.BuiltIn() {
+			known = append(known, kind.Kind)
+		}
+	}
+	if meant := spelling.Closest(dr.meta.Kind, slices.Sorted(slices.Values(known))); meant != "" {
+		d.fail(dr, "kind", "there is no such kind; did you mean %q?", meant)
 		return false
 	}
 	// All the kinds of these groups that people write are typed or inert.
-	if !strings.Contains(groupOf(dr.meta.APIVersion), ".") {
+	if !strings.Contains(group, ".") {
 		d.warn(dr, "kind", "berth knows no such kind in %q, and does not check it", shorten(dr.meta.APIVersion))
 	}
 	return true
 }
 
-func (d *decoder) buildTyped(dr *draft, kind *typedKind) {
-	value := kind.empty()
+func (d *decoder) buildTyped(dr *draft, kind *kinds.Kind) {
+	value, version := kind.Empty(), dr.meta.APIVersion
 	if !d.decodeChecked(dr, dr.root, "", value) {
 		return
 	}
-	if typedKindFor(dr.meta) != nil && dr.meta.APIVersion != kind.apiVersion {
-		applyOlderDefaults(value, dr.meta.APIVersion)
-		if dr.meta.APIVersion != autoscalingV1 && groupOf(kind.apiVersion) != resourceGroup {
-			d.warn(dr, "apiVersion", "%s was removed from Kubernetes; it is read as %s", dr.meta.APIVersion, kind.apiVersion)
+	if slices.Contains(kind.Older, version) {
+		dr.olderVersion = version
+		if stillServed := version == "autoscaling/v1" || kinds.IsForDevices(kind.Kind); !stillServed {
+			d.warn(dr, "apiVersion", "%s was removed from Kubernetes; it is read as %s", version, kind.GroupVersion())
 		}
 	}
 	d.finish(dr, kind, value)
@@ -145,8 +155,8 @@ func (d *decoder) decodeChecked(dr *draft, n *node, field string, into any) bool
 	errorsBefore := len(d.errors)
 	err := json.Unmarshal(n.json(), into, d.json)
 	// Older versions and other kinds have fields that the type lacks.
-	kind := typedKindFor(dr.meta)
-	exact := kind != nil && kind.apiVersion == dr.meta.APIVersion
+	kind := kinds.ForType(dr.meta)
+	exact := kind.BuiltIn() && kind.IsCurrent(dr.meta.APIVersion)
 	for _, p := range checkFields(n, field, into) {
 		switch {
 		case p.grade == mistyped && err != nil:
@@ -170,9 +180,9 @@ func (d *decoder) decodeChecked(dr *draft, n *node, field string, into any) bool
 const generatedSuffix = "xxxxx"
 
 // finish takes ownership of a decoded value.
-func (d *decoder) finish(dr *draft, kind *typedKind, value typedObject) {
-	value.GetObjectKind().SetGroupVersionKind(kind.gvk())
-	ref := d.identify(value, kind.name(), kind.scope)
+func (d *decoder) finish(dr *draft, kind *kinds.Kind, value kinds.Object) {
+	value.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
+	ref := d.identify(value, kind.Kind, kind.ClusterWide)
 	if dr.name = ref.Name; dr.translated {
 		ref.Kind = dr.meta.Kind
 	}
@@ -184,7 +194,7 @@ func (d *decoder) finish(dr *draft, kind *typedKind, value typedObject) {
 		d.fail(dr, "metadata.name", unrendered)
 		return
 	}
-	applyDefaults(value)
+	kinds.Default(value, dr.olderVersion)
 	problems := checkLimits(value)
 	if d.opts.Role == Manifests && len(problems) == 0 && dr.borrows == nil {
 		judge := validate.Object
@@ -206,9 +216,10 @@ func (d *decoder) finish(dr *draft, kind *typedKind, value typedObject) {
 	if len(problems) > 0 {
 		return
 	}
-	if d.opts.Role == Cluster {
-		Trim(value)
-		d.shared.share(value)
+	if d.trimmer != nil {
+		d.trimmer.Trim(value)
+	} else if d.opts.Role == Cluster {
+		trim.Object(value)
 	}
 	d.add(dr, &Object{Ref: ref, Value: value})
 }
@@ -221,9 +232,9 @@ func (d *decoder) buildUntyped(dr *draft, body *node) {
 	}
 	value.SetAPIVersion(dr.meta.APIVersion)
 	value.SetKind(dr.meta.Kind)
-	o := &Object{Ref: d.identify(value, dr.meta.Kind, untypedScope(dr.meta)), Value: value}
+	o := &Object{Ref: d.identify(value, dr.meta.Kind, isClusterWide(dr.meta)), Value: value}
 	if d.opts.Role == Cluster {
-		Trim(value)
+		trim.Object(value)
 	} else {
 		o.MakesPods = makesPods(dr.meta, body)
 	}
@@ -240,14 +251,14 @@ func (d *decoder) add(dr *draft, o *Object) {
 func (d *decoder) namespace() string { return cmp.Or(d.opts.Namespace, metav1.NamespaceDefault) }
 
 // identify settles the name and namespace of a value.
-func (d *decoder) identify(value metav1.Object, kind string, scope scope) Ref {
+func (d *decoder) identify(value metav1.Object, kind string, clusterWide bool) Ref {
 	if kind == "LimitRange" && value.GetName()+value.GetGenerateName() == "" {
 		value.SetGenerateName("limits-") // The API server names one that has no name.
 	}
 	if value.GetName() == "" && value.GetGenerateName() != "" {
 		value.SetName(value.GetGenerateName() + generatedSuffix)
 	}
-	if scope == clusterWide {
+	if clusterWide {
 		value.SetNamespace("")
 	} else if value.GetNamespace() == "" {
 		value.SetNamespace(d.namespace())

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // decoder turns pieces into objects, on one goroutine.
@@ -22,15 +25,21 @@ type decoder struct {
 	keepAll    bool
 	json       json.Options
 	typeReader jsontext.Decoder
-	shared     sharer
-	block      blockConverter
+	// trimmer is set for a dump of a cluster.
+	trimmer *trim.Decoder
+	block   blockConverter
 	// expansion counts the bytes that aliases add to all of the input.
 	expansion *atomic.Int64
 	outcome
 }
 
 func (r *reading) newDecoder() *decoder {
-	return &decoder{opts: r.opts, hasty: r.hasty, json: decodeOptions(r.opts.Role), expansion: &r.expansion}
+	d := &decoder{opts: r.opts, hasty: r.hasty, json: fullOptions(), expansion: &r.expansion}
+	if r.opts.Role == Cluster {
+		d.trimmer = trim.NewDecoder(json.UnmarshalFunc(decodeQuantity))
+		d.json = d.trimmer.Options
+	}
+	return d
 }
 
 // decodeBatch gives up at an item whose list has not told its kind, unless all the input is split.
@@ -108,11 +117,11 @@ func (d *decoder) decodeHastily(p piece, e *excerpt, inherited metav1.TypeMeta) 
 	if isInert(meta) {
 		return !bytes.Contains(p.text, []byte("cluster-autoscaler"))
 	}
-	kind := typedKindFor(meta)
-	if kind == nil || kind.apiVersion != meta.APIVersion {
+	kind := kinds.ForType(meta)
+	if !kind.BuiltIn() || !kind.IsCurrent(meta.APIVersion) {
 		return false
 	}
-	value := kind.empty()
+	value := kind.Empty()
 	if json.Unmarshal(p.text, value, d.json) != nil || value.GetName() == "" {
 		return false
 	}
@@ -265,3 +274,7 @@ func untypedError(root *node) *Error {
 	}
 	return errorAt(root.line, "this object has no %s", missing)
 }
+
+var fullOptions = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.UnmarshalFunc(decodeQuantity)))
+})

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // defaulting is also played on the API server.
@@ -159,7 +160,7 @@ func TestRemovedVersions(t *testing.T) {
 func TestDefaultPodLeavesTheTemplate(t *testing.T) {
 	deployment := readOne(t, edited("requests:", "limits:")).Value.(*appsv1.Deployment)
 	spec := deployment.Spec.Template.Spec
-	manifest.DefaultPod(&spec)
+	kinds.DefaultPod(&spec)
 	if got := spec.Containers[0].Resources.Requests.Cpu().String(); got != "500m" {
 		t.Errorf("the pod asks for %s", got)
 	}

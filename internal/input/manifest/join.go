@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 // identity tells a custom resource from a built-in kind of the same name.
@@ -20,7 +22,7 @@ type identity struct {
 
 func identityOf(o *Object) (id identity, typed bool) {
 	if u, ok := o.Value.(*unstructured.Unstructured); ok {
-		return identity{o.Ref, groupOf(u.GetAPIVersion())}, false
+		return identity{o.Ref, kinds.GroupOf(u.GetAPIVersion())}, false
 	}
 	return identity{Ref: o.Ref}, true
 }

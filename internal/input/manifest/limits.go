@@ -1,11 +1,14 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -49,37 +52,26 @@ func (r Role) maxBytes() int64 {
 
 // checkLimits refuses an object whose check would not end in good time.
 func checkLimits(value runtime.Object) (problems []validate.Problem) {
-	if count, name := podCount(value); count > maxReplicas {
-		message := fmt.Sprintf("%s: %d is above berth's limit of %d pods", name, count, maxReplicas)
-		problems = append(problems, validate.Problem{Field: name, Message: message})
+	w, _ := kinds.Read(value)
+	switch v := value.(type) {
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		w.Replicas, w.ReplicasField = int(*v.Spec.MinReplicas), "spec.minReplicas"
+	case *policyv1.PodDisruptionBudget:
+		w.Selector = v.Spec.Selector
 	}
-	size, where := 0, "spec.selector"
-	if pod, path := podSpecOf(value); pod != nil {
-		size, where = podSelectorsSize(pod), path
+	if w.Replicas > maxReplicas {
+		message := fmt.Sprintf("%s: %d is above berth's limit of %d pods", w.ReplicasField, w.Replicas, maxReplicas)
+		problems = append(problems, validate.Problem{Field: w.ReplicasField, Message: message})
 	}
-	if size += selectorSize(SelectorOf(value)); size > maxSelectorSize {
+	size, where := selectorSize(w.Selector), "spec.selector"
+	if w.Spec != nil {
+		size, where = size+podSelectorsSize(w.Spec), w.SpecField()
+	}
+	if size > maxSelectorSize {
 		const words = "%s has selectors of %d keys and values, above berth's limit of %d"
 		problems = append(problems, validate.Problem{Field: where, Message: fmt.Sprintf(words, where, size, maxSelectorSize)})
 	}
 	return problems
-}
-
-// podCount returns how many pods an object asks for at once, and the field that says so.
-func podCount(value runtime.Object) (int, string) {
-	if autoscaler, ok := value.(*autoscalingv2.HorizontalPodAutoscaler); ok {
-		return int(*autoscaler.Spec.MinReplicas), "spec.minReplicas"
-	}
-	workload, _ := kinds.Read(value)
-	return workload.Replicas, workload.ReplicasField
-}
-
-// SelectorOf returns the selector of a controller or a budget, or nil.
-func SelectorOf(value runtime.Object) *metav1.LabelSelector {
-	if budget, ok := value.(*policyv1.PodDisruptionBudget); ok {
-		return budget.Spec.Selector
-	}
-	workload, _ := kinds.Read(value)
-	return workload.Selector
 }
 
 func selectorSize(s *metav1.LabelSelector) int {
@@ -137,4 +129,17 @@ func nodeTermSize(term corev1.NodeSelectorTerm) int {
 func podTermSize(term corev1.PodAffinityTerm) int {
 	return 1 + len(term.Namespaces) + len(term.MatchLabelKeys) + len(term.MismatchLabelKeys) +
 		selectorSize(term.LabelSelector) + selectorSize(term.NamespaceSelector)
+}
+
+var errQuantityRange = errors.New("the quantity is out of range")
+
+// decodeQuantity refuses a huge exponent, on which the arithmetic of quantities would not end.
+func decodeQuantity(text []byte, into *resource.Quantity) error {
+	const mostBytes, mostExponentDigits = 64, 2
+	number := strings.Trim(string(text), `" `)
+	_, exponent, _ := strings.Cut(strings.ToLower(number), "e")
+	if len(number) > mostBytes || len(strings.TrimLeft(exponent, "+-0")) > mostExponentDigits {
+		return errQuantityRange
+	}
+	return into.UnmarshalJSON(text)
 }

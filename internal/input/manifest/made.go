@@ -3,6 +3,7 @@ package manifest
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kinds/profile"
 )
 
@@ -71,11 +72,11 @@ func Make(made *Made, builtIn, kind string, role Role) (*Object, []Warning, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	typed := typedKinds[builtIn]
-	meta := metav1.TypeMeta{APIVersion: typed.apiVersion, Kind: kind}
+	typed := kinds.Named(builtIn)
+	meta := metav1.TypeMeta{APIVersion: typed.GroupVersion().String(), Kind: kind}
 	d := &decoder{opts: Options{Role: role}, json: fullOptions(), keepAll: true}
 	dr := &draft{root: root, meta: meta, source: made, origin: heldTree{root, meta}, translated: true}
-	if value := typed.empty(); d.decodeChecked(dr, root, "", value) {
+	if value := typed.Empty(); d.decodeChecked(dr, root, "", value) {
 		d.finish(dr, typed, value)
 	}
 	if len(d.errors) > 0 {

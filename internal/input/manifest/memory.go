@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 // FromObject makes an Object of a copy of value, which may be typed or
@@ -48,13 +50,12 @@ func (d *decoder) adopt(value runtime.Object) {
 		d.errors = append(d.errors, errorAt(0, "expected a pointer to an object, and got %#v", value))
 		return
 	}
-	goType := pointer.Type().Elem()
-	if kind := typedKinds[goType.Name()]; kind != nil && kind.goType == goType && !d.mayDrop(value) {
-		dr := &draft{meta: metav1.TypeMeta{APIVersion: kind.apiVersion, Kind: kind.name()}}
+	if kind := kinds.ForValue(value); kind.BuiltIn() && !d.mayDrop(value) {
+		dr := &draft{meta: kind.TypeMeta()}
 		if d.opts.Role == Manifests {
 			dr.origin = heldObject{value.DeepCopyObject()}
 		}
-		d.finish(dr, kind, value.DeepCopyObject().(typedObject))
+		d.finish(dr, kind, value.DeepCopyObject().(kinds.Object))
 		return
 	}
 	if meta.IsListType(value) {
@@ -72,7 +73,7 @@ func (d *decoder) adopt(value runtime.Object) {
 	if _, isUntyped := value.(*unstructured.Unstructured); !isUntyped {
 		dr.meta = metav1.TypeMeta{
 			APIVersion: cmp.Or(dr.meta.APIVersion, apiVersionOf(value)),
-			Kind:       cmp.Or(dr.meta.Kind, goType.Name()),
+			Kind:       cmp.Or(dr.meta.Kind, pointer.Type().Elem().Name()),
 		}
 	}
 	if dr.meta.Kind == "" || dr.meta.APIVersion == "" {
@@ -88,7 +89,7 @@ func (d *decoder) adopt(value runtime.Object) {
 // mayDrop picks the typed objects that build must judge.
 func (d *decoder) mayDrop(value runtime.Object) bool {
 	_, isConfigMap := value.(*corev1.ConfigMap)
-	return isConfigMap || !d.keepAll && isTestHook(value.(typedObject).GetAnnotations()[helmHook])
+	return isConfigMap || !d.keepAll && isTestHook(value.(kinds.Object).GetAnnotations()[helmHook])
 }
 
 // apiVersionOf knows the types of k8s.io/api. Another is a custom resource whose group cannot be known.

@@ -10,6 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // AppliedOver returns a workload as kubectl apply leaves it: a field that the manifest omits keeps its
@@ -20,7 +23,7 @@ func (o *Object) AppliedOver(current *Object) *Object {
 		return o
 	}
 	value := o.Value
-	if current.merged || lastApplied.of(current.Value) != "" {
+	if current.merged || trim.LastApplied(current.Value) != "" {
 		if merged, ok := o.mergedWith(current); ok {
 			value = merged
 		}
@@ -32,7 +35,7 @@ func (o *Object) AppliedOver(current *Object) *Object {
 		return value
 	}
 	if live := replicasIn(current.Value); live != nil && *live != 1 && o.OmitsReplicas() {
-		if *replicasIn(keep()) = *live; current.stated("replicas") || appliedReplicas.of(current.Value) != "" {
+		if *replicasIn(keep()) = *live; current.stated("replicas") || trim.AppliesReplicas(current.Value) {
 			*replicasIn(value) = 1
 		}
 	}
@@ -45,7 +48,7 @@ func (o *Object) AppliedOver(current *Object) *Object {
 		return o
 	}
 	applied := *o
-	applied.Value, applied.merged = value, current.merged || lastApplied.of(current.Value) != ""
+	applied.Value, applied.merged = value, current.merged || trim.LastApplied(current.Value) != ""
 	return &applied
 }
 
@@ -64,27 +67,18 @@ func (o *Object) OmitsReplicas() bool {
 }
 
 func replicasIn(value runtime.Object) *int32 {
-	switch v := value.(type) {
-	case *appsv1.Deployment:
-		return v.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return v.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return v.Spec.Replicas
-	case *corev1.ReplicationController:
-		return v.Spec.Replicas
-	}
-	return nil
+	workload, _ := kinds.Read(value)
+	return workload.Scale
 }
 
 // statedFields gives the fields of the spec that a manifest states, or that the last apply of a live object did.
 func (o *Object) statedFields() map[string]json.RawMessage {
 	var fields map[string]json.RawMessage
 	if o.role == Cluster {
-		_ = json.Unmarshal([]byte(lastApplied.of(o.Value)), &fields) // Without evidence, none is known.
+		_ = json.Unmarshal([]byte(trim.LastApplied(o.Value)), &fields) // Without evidence, none is known.
 	} else if root, meta, err := o.asWritten(); err == nil {
 		_ = json.Unmarshal(root.get("spec").orEmpty().json(), &fields)
-		fields = mergedFields(meta.APIVersion, fields)
+		fields = trim.MergedFields(meta.APIVersion, fields)
 	}
 	return fields
 }
@@ -102,14 +96,14 @@ func (o *Object) stated(field string) bool { return o.statedFields()[field] != n
 func (o *Object) mergedWith(current *Object) (runtime.Object, bool) {
 	stated := o.statedFields()
 	live, err := json.Marshal(current.Value)
-	if err != nil || stated["template"] == nil {
+	if err != nil || stated["template"] == nil || kinds.Of(o.Value) == nil {
 		return nil, false
 	}
 	asObject := func(spec map[string]json.RawMessage) []byte {
 		text, _ := json.Marshal(map[string]map[string]json.RawMessage{"spec": spec}) // It was just read from JSON.
 		return text
 	}
-	live = asObject(specFields(live))
+	live = asObject(trim.SpecFields(live))
 	schema, err := strategicpatch.NewPatchMetaFromStruct(o.Value)
 	if err != nil {
 		return nil, false
@@ -125,13 +119,13 @@ func (o *Object) mergedWith(current *Object) (runtime.Object, bool) {
 		return nil, false
 	}
 	merged := o.Value.DeepCopyObject()
-	template, _ := templateOf(merged)
+	template := kinds.Of(merged).Template
 	own := template.Spec
 	// Decoding over lists would mix their items.
 	if *template = (corev1.PodTemplateSpec{}); json.Unmarshal(text, merged) != nil {
 		return nil, false
 	}
-	applyDefaults(merged)
+	kinds.Default(merged, "")
 	ownFirst(template.Spec.Containers, own.Containers, func(c corev1.Container) string { return c.Name })
 	ownFirst(template.Spec.Volumes, own.Volumes, func(v corev1.Volume) string { return v.Name })
 	return merged, true

@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -19,6 +21,15 @@ func (r Ref) String() string {
 	return r.Kind + "/" + r.Namespace + "/" + r.Name
 }
 
+// ParseRef is the inverse of Ref.String.
+func ParseRef(text string) Ref {
+	kind, rest, _ := strings.Cut(text, "/")
+	if namespace, name, ok := strings.Cut(rest, "/"); ok {
+		return Ref{Kind: kind, Namespace: namespace, Name: name}
+	}
+	return Ref{Kind: kind, Name: rest}
+}
+
 // Object is one Kubernetes object, with the API's defaults applied. It is
 // never changed once made, so that many checks can share it.
 type Object struct {
@@ -28,28 +39,40 @@ type Object struct {
 	Value runtime.Object
 	// Source is nil for an object that came from no file.
 	Source Source
-	// Editable is true when Source names an uncompressed file that holds the
-	// object as Written gives it, so that a patch can be written there.
-	Editable bool
 	// Unknown lists the paths of fields in the pod spec that berth does not know.
 	Unknown []string
 	// Unmodelled says what was lost in reading another kind as a Deployment.
 	Unmodelled []string
-	// MakesPods is true for a custom resource that probably makes pods.
-	MakesPods bool
 	// Made is set for an object that an operator makes, as its profile says.
 	Made *Made
 	// Tracks is set for a Rollout that labels its stable and its new pods.
 	Tracks *Tracks
+	// Editable is true when Source names an uncompressed file that holds the
+	// object as Written gives it, so that a patch can be written there.
+	Editable bool
+	// MakesPods is true for a custom resource that probably makes pods.
+	MakesPods bool
 
-	origin written
-	role   Role
+	role Role
 	// merged is true for a manifest that has taken fields from the object that it was applied over.
 	merged bool
 	// whole is true for one that takes the place of the live object, and keeps nothing of it.
-	whole bool
+	whole  bool
+	origin written
 	// borrows is set for a Rollout whose template is another workload's.
 	borrows *workloadRef
+}
+
+// InCluster reports whether the object was read from a cluster, or from a dump of one.
+func (o *Object) InCluster() bool { return o.role == Cluster }
+
+// As returns an object's value as T, or nil if the object is missing or of another type.
+func As[T any](o *Object) *T {
+	if o == nil {
+		return nil
+	}
+	value, _ := any(o.Value).(*T)
+	return value
 }
 
 // Source finds an object's fields in the file that it was read from.

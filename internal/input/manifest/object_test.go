@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/report"
 )
 
@@ -259,13 +260,13 @@ func TestTrim(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			for _, value := range []runtime.Object{tc.typed, &unstructured.Unstructured{}} {
-				manifest.Trim(decodedInto(t, value, tc.text))
+				trim.Object(decodedInto(t, value, tc.text))
 				wantFields(t, value, tc.kept)
 				if text, _ := json.Marshal(value); strings.Contains(string(text), "PLANTED") {
 					t.Errorf("%T keeps too much: %s", value, text)
 				}
 				again := value.DeepCopyObject()
-				manifest.Trim(again)
+				trim.Object(again)
 				if diff := cmp.Diff(value, again); diff != "" {
 					t.Error(diff)
 				}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/report"
 )
 
@@ -89,7 +90,7 @@ func (o *Object) Patched(operations []report.PatchOperation) (*Object, error) {
 		}
 		patched.Ref, patched.Source, patched.Editable, patched.role = o.Ref, o.Source, o.Editable, o.role
 		if o.role == Cluster {
-			Trim(patched.Value)
+			trim.Object(patched.Value)
 		}
 		return patched, nil
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // Role says what the input is, and so how strictly it is read.
-type Role int
+type Role uint8
 
 const (
 	// Manifests are about to be applied. What the API server would refuse in a

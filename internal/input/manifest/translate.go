@@ -9,27 +9,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 const serviceVersionKind = "ClusterServiceVersion"
 
-func isRollout(meta metav1.TypeMeta) bool {
-	return meta.Kind == "Rollout" && groupOf(meta.APIVersion) == "argoproj.io"
-}
-
-func isDeploymentConfig(meta metav1.TypeMeta) bool {
-	return meta.Kind == "DeploymentConfig" && (groupOf(meta.APIVersion) == "apps.openshift.io" || meta.APIVersion == "v1")
-}
-
 // translate reads as Deployments the kinds that work like them, and returns false for any other.
 func (d *decoder) translate(dr *draft) bool {
-	switch {
-	case isRollout(dr.meta):
+	switch kind := kinds.ForType(dr.meta); {
+	case kind.Kind == "Rollout":
 		d.translateRollout(dr)
-	case isDeploymentConfig(dr.meta):
+	case kind.Kind == "DeploymentConfig":
 		d.translateDeploymentConfig(dr)
 	// In a cluster its deployments exist as such.
-	case dr.meta.Kind == serviceVersionKind && groupOf(dr.meta.APIVersion) == "operators.coreos.com" &&
+	case dr.meta.Kind == serviceVersionKind && kinds.GroupOf(dr.meta.APIVersion) == "operators.coreos.com" &&
 		d.opts.Role == Manifests:
 		return d.translateServiceVersion(dr)
 	default:
@@ -85,7 +79,7 @@ func (d *decoder) finishTranslated(dr *draft, deployment *appsv1.Deployment, ren
 	if dr.translated = true; dr.source != nil {
 		dr.source = renamedSource{dr.source, renames}
 	}
-	d.finish(dr, typedKinds["Deployment"], deployment)
+	d.finish(dr, kinds.ForValue(deployment), deployment)
 }
 
 const rollingField = "spec.strategy.rollingUpdate"
@@ -265,7 +259,8 @@ func lendTemplates(objects []*Object, index map[identity]int) {
 }
 
 func (o *Object) withTemplateOf(lender *Object) *Object {
-	template, _ := templateOf(lender.Value)
+	workload, _ := kinds.Read(lender.Value)
+	template := workload.Template
 	if template == nil || len(template.Spec.Containers) == 0 {
 		return o
 	}
@@ -296,7 +291,7 @@ type borrowedSource struct {
 }
 
 func (s borrowedSource) Locate(field string) Position {
-	if _, ok := cutField(field, templateField); ok {
+	if _, ok := cutField(field, "spec.template"); ok {
 		return s.lender.Locate(field)
 	}
 	return s.Source.Locate(field)

@@ -70,7 +70,7 @@ func outline(o *manifest.Object) string {
 	add(w.Ordered, "ordered")
 	add(w.Update.Order == kinds.OnDelete, "ondelete")
 	pod := &corev1.Pod{Spec: *w.Spec}
-	manifest.DefaultPod(&pod.Spec)
+	kinds.DefaultPod(&pod.Spec)
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		add(true, "%s=%s", name, new(requests[name]))

@@ -190,13 +190,10 @@ func (f *family) leftOver(before *profile.Result, made []*manifest.Object) []*ma
 func retire(o *manifest.Object) *manifest.Object {
 	gone := *o
 	gone.Value = o.Value.DeepCopyObject()
-	switch value := gone.Value.(type) {
-	case *policyv1.PodDisruptionBudget:
-		value.Spec.Selector = nil
-	case *appsv1.StatefulSet:
-		value.Spec.Replicas = new(int32(0))
-	case *appsv1.Deployment:
-		value.Spec.Replicas = new(int32(0))
+	if budget, ok := gone.Value.(*policyv1.PodDisruptionBudget); ok {
+		budget.Spec.Selector = nil
+	} else if workload, _ := kinds.Read(gone.Value); workload.Scale != nil {
+		*workload.Scale = 0
 	}
 	return &gone
 }

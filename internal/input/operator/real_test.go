@@ -35,7 +35,7 @@ type placement struct {
 func placementOf(o *manifest.Object) placement {
 	w := kinds.Of(o.Value)
 	pod := &corev1.Pod{Spec: *w.Spec}
-	manifest.DefaultPod(&pod.Spec)
+	kinds.DefaultPod(&pod.Spec)
 	p := placement{
 		Replicas: w.Replicas, Ordered: w.Ordered, Order: w.Update.Order, Labels: maps.Clone(w.Labels),
 		Rules: corev1.PodSpec{

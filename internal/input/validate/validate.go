@@ -26,6 +26,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth/berth/internal/input/spelling"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // Problem is one thing that the API server would refuse.
@@ -93,32 +94,24 @@ const mostProblems = 10
 func specPath() *field.Path { return field.NewPath("spec") }
 
 func (v *validator) placement(value runtime.Object) {
+	if kind := kinds.ForValue(value); kind.HasTemplate() {
+		workload, _ := kinds.Read(value)
+		v.workload(&workload)
+	}
 	switch o := value.(type) {
 	case *corev1.Pod:
 		v.admitted = o.UID != ""
 		v.labels(o.Labels, field.NewPath("metadata", "labels"))
 		v.podSpec(&o.Spec, o.Labels, specPath())
 	case *appsv1.Deployment:
-		v.controller(o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template)
 		v.deploymentStrategy(o.Spec.Strategy, specPath().Child("strategy"))
 	case *appsv1.StatefulSet:
-		for i := range o.Spec.VolumeClaimTemplates {
-			v.claimTemplates = append(v.claimTemplates, o.Spec.VolumeClaimTemplates[i].Name)
-		}
-		v.controller(o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template)
 		v.statefulSet(&o.Spec)
 	case *appsv1.DaemonSet:
-		v.controller(nil, o.Spec.Selector, &o.Spec.Template)
 		v.daemonSetStrategy(o.Spec.UpdateStrategy, specPath().Child("updateStrategy"))
-	case *appsv1.ReplicaSet:
-		v.controller(o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template)
-	case *corev1.ReplicationController:
-		v.controller(o.Spec.Replicas, &metav1.LabelSelector{MatchLabels: o.Spec.Selector}, o.Spec.Template)
 	case *batchv1.Job:
-		v.job(&o.Spec, specPath())
 		v.generatedSelector(o)
 	case *batchv1.CronJob:
-		v.job(&o.Spec.JobTemplate.Spec, specPath().Child("jobTemplate", "spec"))
 		v.cronJob(&o.Spec)
 	case *policyv1.PodDisruptionBudget:
 		v.budget(&o.Spec)

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -13,12 +14,21 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
-// controller checks what the workloads that keep their pods running share.
-func (v *validator) controller(replicas *int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
-	v.atLeast(replicas, 0, specPath().Child("replicas"))
-	path := specPath().Child("template")
+// workload checks what all the kinds with a template share, by their row in package kinds.
+func (v *validator) workload(w *kinds.Workload) {
+	if w.Job != nil {
+		v.job(w.Job, field.NewPath(strings.TrimSuffix(w.TemplateField, ".template")))
+		return
+	}
+	for i := range w.Claims {
+		v.claimTemplates = append(v.claimTemplates, w.Claims[i].Name)
+	}
+	v.atLeast(w.Scale, 0, field.NewPath(w.ReplicasField))
+	template, selector, path := w.Template, w.Selector, field.NewPath(cmp.Or(w.TemplateField, "spec.template"))
 	if !v.require(template != nil, path) {
 		return
 	}

@@ -88,19 +88,13 @@ func templateOf(view *cluster.View, pod *cluster.Pod) *kinds.Workload {
 		return nil
 	}
 	// The owner's template may have changed since.
-	switch o := owner.Value.(type) {
-	case *appsv1.StatefulSet:
-		if o.Status.UpdateRevision != "" && o.Status.UpdateRevision != hash {
-			return nil
-		}
-	case *appsv1.DaemonSet:
-		if o.Status.UpdatedNumberScheduled < o.Status.CurrentNumberScheduled {
-			return nil
-		}
-	case *appsv1.Deployment:
-		if o.Status.UpdatedReplicas < o.Status.Replicas {
-			return nil
-		}
+	workload := kinds.Of(owner.Value)
+	changed := workload != nil && workload.Updated < workload.Observed
+	if set := manifest.As[appsv1.StatefulSet](owner); set != nil {
+		changed = set.Status.UpdateRevision != "" && set.Status.UpdateRevision != hash
 	}
-	return kinds.Of(owner.Value)
+	if changed {
+		return nil
+	}
+	return workload
 }

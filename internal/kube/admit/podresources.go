@@ -9,7 +9,7 @@ import (
 	podresource "k8s.io/component-helpers/resource"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // applyDefaults gives the pod what the API server fills in before admission.
@@ -18,7 +18,7 @@ func (a *admission) applyDefaults() {
 	if !a.view.Has(cluster.PodLevelResources) {
 		own, a.spec.Resources = nil, nil
 	}
-	if manifest.DefaultPod(a.spec); a.defaultsLate() {
+	if kinds.DefaultPod(a.spec); a.defaultsLate() {
 		a.spec.Resources = own
 	}
 	if a.spec.Resources == nil {
@@ -86,7 +86,7 @@ func (a *admission) checkPodResources() {
 func lateDefaults(pod *corev1.Pod, sums corev1.ResourceList) *corev1.ResourceRequirements {
 	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	limits := podresource.AggregateContainerLimits(pod, podresource.PodResourcesOptions{})
-	manifest.DefaultPod(&pod.Spec)
+	kinds.DefaultPod(&pod.Spec)
 	resources := pod.Spec.Resources.DeepCopy()
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		if sum, asked := sums[name]; asked && entry(resources.Requests, name) == nil {

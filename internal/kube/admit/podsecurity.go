@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
 )
 
@@ -64,7 +63,7 @@ func (a *admission) checkPodSecurity() {
 	spec.Volumes = slices.DeleteFunc(slices.Clone(spec.Volumes), func(volume corev1.Volume) bool {
 		return slices.ContainsFunc(own.Claims, func(c corev1.PersistentVolumeClaim) bool { return c.Name == volume.Name })
 	})
-	manifest.DefaultPod(&spec)
+	kinds.DefaultPod(&spec)
 	broken := violations(level, own.Annotations, spec)
 	if a.view.LacksEvidence && (a.template.Sample != nil || a.template.Object.InCluster()) {
 		a.note("Pod Security level %s: this snapshot holds no securityContext; take a new one", level.Level)

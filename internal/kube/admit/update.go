@@ -19,6 +19,8 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -40,18 +42,15 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	before, after := old.Value.DeepCopyObject(), next.Value.DeepCopyObject()
 	u := &update{view: view, live: old.InCluster()}
 	if u.live {
-		manifest.Trim(after)
+		trim.Object(after)
 		if view.LacksEvidence {
 			u.unseen = []string{"securityContext", "gitRepo", "livenessProbe"}
 		}
 	}
+	if kinds.ForValue(after).FixedSelector {
+		u.replaced("spec.selector", kinds.Of(before).Selector, kinds.Of(after).Selector)
+	}
 	switch after := after.(type) {
-	case *appsv1.Deployment:
-		u.replaced("spec.selector", before.(*appsv1.Deployment).Spec.Selector, after.Spec.Selector)
-	case *appsv1.ReplicaSet:
-		u.replaced("spec.selector", before.(*appsv1.ReplicaSet).Spec.Selector, after.Spec.Selector)
-	case *appsv1.DaemonSet:
-		u.replaced("spec.selector", before.(*appsv1.DaemonSet).Spec.Selector, after.Spec.Selector)
 	case *appsv1.StatefulSet:
 		u.statefulSet(&before.(*appsv1.StatefulSet).Spec, &after.Spec)
 	case *batchv1.Job:

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // A running pod's requests and limits come from its template, a LimitRange, a webhook
@@ -85,7 +85,7 @@ func sameAmounts(pod, template *corev1.PodSpec) bool {
 // wasResized is also true while a resize is under way, when a container holds other amounts than it asks for.
 func wasResized(pod *cluster.Pod) bool {
 	pending := func(c corev1.PodCondition) bool { return c.Type == corev1.PodResizePending }
-	return manifest.Resized(pod.Pod) || len(pod.Status.ContainerStatuses) > 0 ||
+	return trim.Resized(pod.Pod) || len(pod.Status.ContainerStatuses) > 0 ||
 		slices.ContainsFunc(pod.Status.Conditions, pending)
 }
 
@@ -103,7 +103,7 @@ var defaulted = regexp.MustCompile(`([^:;]+) (request|limit) for (?:init )?conta
 
 // forgetLimitRange takes out the defaults that a LimitRange gave a pod, unless today's are not known.
 func (c *Catalog) forgetLimitRange(spec *corev1.PodSpec, pod *cluster.Pod) {
-	said := pod.Annotations[manifest.LimitRangerAnnotation]
+	said := pod.Annotations[trim.LimitRangerAnnotation]
 	if said == "" || !c.View.Lists("LimitRange") {
 		return
 	}

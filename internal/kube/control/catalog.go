@@ -88,7 +88,7 @@ func (c *Catalog) Existing() []manifest.Ref {
 // top follows a ReplicaSet or ReplicationController up to what rolls it out.
 // One that the cluster's files leave out is known by its name's hash.
 func (c *Catalog) top(ref manifest.Ref, hash string) manifest.Ref {
-	if ref.Kind != "ReplicaSet" && ref.Kind != "ReplicationController" {
+	if kinds.Named(ref.Kind).Controller != kinds.ReplicaSet {
 		return ref
 	}
 	object := c.View.Existing(ref)

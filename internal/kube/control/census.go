@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/kinds"
 )
 
@@ -50,11 +50,11 @@ func (c *Catalog) readScaleReport(rule *budgetRule) scaleReport {
 		return kinds.Named(c.ownerOf(pod).Kind).Controller == Custom
 	})
 	switch {
-	case live != nil && manifest.SyncFailed(live) && !slices.ContainsFunc(pods, hasNoScale):
+	case live != nil && trim.SyncFailed(live) && !slices.ContainsFunc(pods, hasNoScale):
 		return scaleReport{failed: true}
 	case custom < 0:
 		return scaleReport{}
-	case live != nil && !manifest.SyncFailed(live) && live.Status.ExpectedPods > 0 && !c.hidesFailure(live):
+	case live != nil && !trim.SyncFailed(live) && live.Status.ExpectedPods > 0 && !c.hidesFailure(live):
 		return scaleReport{extra: live.Status.ExpectedPods - c.liveScale(pods)}
 	case live == nil || c.View.Complete:
 		owner := pods[custom].Controller

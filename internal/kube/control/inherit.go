@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // perPodLabels differ from one pod of a template to the next.
@@ -233,7 +234,7 @@ func comparedPart(defined definition) *corev1.Pod {
 	if defined.Template != nil {
 		pod.Annotations = defined.Annotations
 	}
-	manifest.Trim(pod)
+	trim.Object(pod)
 	editContainers(&pod.Spec, func(c *corev1.Container) {
 		*c = corev1.Container{
 			Name:          c.Name,

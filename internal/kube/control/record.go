@@ -7,8 +7,11 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/admit"
 )
 
@@ -48,7 +51,7 @@ func readRecord(w *Workload, object *manifest.Object, live definition) record {
 		)
 		r.number, _ = strconv.ParseInt(number, 10, 64) // Zero stands for a number that is not known.
 	case *appsv1.ControllerRevision:
-		r.Template, r.number = manifest.RecordedTemplate(value), value.Revision
+		r.Template, r.number = trim.RecordedTemplate(value), value.Revision
 		r.origin, r.hash = admit.Origin{Path: "data.spec.template.spec."}, value.Name
 		if w.Manager.PerNode() {
 			r.hash = value.Labels[w.hashLabel()]
@@ -87,19 +90,10 @@ type progress struct {
 }
 
 func progressOf(object *manifest.Object) progress {
-	var generation, observed int64
-	var updated int32
-	switch value := object.Value.(type) {
-	case *appsv1.Deployment:
-		generation, observed, updated = value.Generation, value.Status.ObservedGeneration, value.Status.UpdatedReplicas
-	case *appsv1.StatefulSet:
-		generation, observed, updated = value.Generation, value.Status.ObservedGeneration, value.Status.UpdatedReplicas
-	case *appsv1.DaemonSet:
-		generation, observed = value.Generation, value.Status.ObservedGeneration
-		updated = value.Status.UpdatedNumberScheduled
-	}
+	workload, _ := kinds.Read(object.Value)
+	generation, observed := object.Value.(metav1.Object).GetGeneration(), workload.ObservedGeneration
 	p := progress{seen: observed > 0 && observed >= generation, unseen: observed > 0 && observed < generation}
-	p.noneUpdated = p.seen && generation > 1 && updated == 0
+	p.noneUpdated = p.seen && generation > 1 && workload.Updated == 0
 	return p
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -66,9 +65,9 @@ func (r *Refusals) OfDeploy(w *Workload) *admit.Refusal {
 			}
 		}
 	}
-	for _, kind := range []schema.GroupKind{kinds.Named(w.Kind).GroupKind(), made[w.Kind]} {
+	for _, kind := range []schema.GroupKind{kinds.Named(w.Kind).GroupKind(), kinds.Named(w.Kind).Makes} {
 		for _, count := range admit.Counts(r.catalog.View, w.Namespace, kind) {
-			if r.makes(w, kind, Applied) || w.Dormant && kind == made[w.Kind] {
+			if r.makes(w, kind, Applied) || w.Dormant && kind == kinds.Named(w.Kind).Makes {
 				t := r.tally(w.Namespace, kind, count)
 				if refusal := count.Refusal(kind.Kind, t.has, max(t.wants, 1)); refusal != nil {
 					return refusal
@@ -81,7 +80,7 @@ func (r *Refusals) OfDeploy(w *Workload) *admit.Refusal {
 
 // OfRollout returns what keeps the controller from recording one more revision, or nil.
 func (r *Refusals) OfRollout(w *Workload) *admit.Refusal {
-	kind := made[w.Kind]
+	kind := kinds.Named(w.Kind).Makes
 	for _, count := range admit.Counts(r.catalog.View, w.Namespace, kind) {
 		t := r.tally(w.Namespace, kind, count)
 		if refusal := count.Refusal(kind.Kind, t.has+t.lasting, 1); refusal != nil && w.RollsOut() {
@@ -122,16 +121,6 @@ func (r *Refusals) reliedOn(w *Workload) []manifest.Ref {
 	return refs
 }
 
-// made gives the kind of object that a controller makes for each revision, or for each run.
-var made = map[string]schema.GroupKind{
-	"Deployment":       {Group: appsv1.GroupName, Kind: "ReplicaSet"},
-	"Rollout":          {Group: appsv1.GroupName, Kind: "ReplicaSet"},
-	"DeploymentConfig": {Kind: "ReplicationController"},
-	"StatefulSet":      {Group: appsv1.GroupName, Kind: "ControllerRevision"},
-	"DaemonSet":        {Group: appsv1.GroupName, Kind: "ControllerRevision"},
-	"CronJob":          {Group: batchv1.GroupName, Kind: "Job"},
-}
-
 // makes reports whether a stage of a workload adds an object of a kind.
 func (r *Refusals) makes(w *Workload, kind schema.GroupKind, stage Stage) bool {
 	i := slices.IndexFunc(w.Releases, func(release *Release) bool { return release.Stage == stage })
@@ -140,7 +129,7 @@ func (r *Refusals) makes(w *Workload, kind schema.GroupKind, stage Stage) bool {
 		return false
 	case kind.Kind == w.Kind:
 		return i == 0
-	case kind != made[w.Kind]:
+	case kind != kinds.Named(w.Kind).Makes:
 		return false
 	case kinds.Named(w.Kind).Scheduled:
 		return stage == Applied && w.Releases[i].Replicas > 0
@@ -168,9 +157,9 @@ func (r *Refusals) tally(namespace string, kind schema.GroupKind, count admit.Co
 	existing := func(kind string) int { return view.CountExisting(kind, namespace) }
 	// A dump may leave out what controllers make, but each has made one at least.
 	owners := 0
-	for owner, product := range made {
-		if product == kind && !kinds.Named(owner).Scheduled {
-			owners += existing(owner)
+	for _, owner := range kinds.Workloads() {
+		if owner.Makes == kind && !owner.Scheduled {
+			owners += existing(owner.Kind)
 		}
 	}
 	t := r.tallies.Get(tallyKey{namespace, kind}, func() (t tally) {
@@ -197,16 +186,8 @@ func (r *Refusals) tally(namespace string, kind schema.GroupKind, count admit.Co
 // prunes reports whether a controller deletes an old revision for each that it adds.
 func (r *Refusals) prunes(w *Workload) bool {
 	const usualHistory = 10
-	var limit *int32
-	switch o := w.Latest().Object.Value.(type) {
-	case *appsv1.Deployment:
-		limit = o.Spec.RevisionHistoryLimit
-	case *appsv1.StatefulSet:
-		limit = o.Spec.RevisionHistoryLimit
-	case *appsv1.DaemonSet:
-		limit = o.Spec.RevisionHistoryLimit
-	}
-	return int(ptr.Deref(limit, usualHistory)) < max(len(r.catalog.View.RecordsOf(w.Ref)), 1)
+	workload, _ := kinds.Read(w.Latest().Object.Value)
+	return int(ptr.Deref(workload.HistoryLimit, usualHistory)) < max(len(r.catalog.View.RecordsOf(w.Ref)), 1)
 }
 
 // Unmodelled lists what admission may do to a workload and berth cannot tell.
@@ -218,8 +199,8 @@ func (r *Refusals) Unmodelled(w *Workload, deploys bool) []string {
 	if job, ok := w.Latest().Object.Value.(*batchv1.CronJob); ok &&
 		job.Spec.JobTemplate.Spec.TTLSecondsAfterFinished == nil {
 		kept := int(ptr.Deref(job.Spec.SuccessfulJobsHistoryLimit, 3))
-		for _, count := range admit.Counts(r.catalog.View, w.Namespace, made[w.Kind]) {
-			if t := r.tally(w.Namespace, made[w.Kind], count); t.has+t.wants*(kept+1) > count.Hard {
+		for _, count := range admit.Counts(r.catalog.View, w.Namespace, kinds.Named(w.Kind).Makes) {
+			if t := r.tally(w.Namespace, kinds.Named(w.Kind).Makes, count); t.has+t.wants*(kept+1) > count.Hard {
 				notes = append(
 					notes,
 					fmt.Sprintf("its later runs: finished Jobs may fill the %s of quota %s", count.Name, count.Quota.Name),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // failure is a controller's report that the API server refuses its pods.
@@ -16,7 +17,7 @@ type failure struct {
 	by string
 }
 
-// refuser is a reason for a refusal, as manifest.CreationFailure words it.
+// refuser is a reason for a refusal, as trim.CreationFailure words it.
 type refuser struct {
 	words string
 	// modelled is true where package admit works the refusal out, under the manifests' policies too.
@@ -59,7 +60,7 @@ func (c *Catalog) believeFailure(w *Workload, revision *Revision, own *manifest.
 	if object == nil {
 		return
 	}
-	by, failed := manifest.CreationFailure(object.Value)
+	by, failed := trim.CreationFailure(object.Value)
 	if !failed {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 const (
@@ -123,7 +124,7 @@ func (inv *Inventory) whyUnknown() string {
 	if !view.Has(cluster.DeviceClaims) {
 		return "before 1.34 they are behind a feature gate"
 	}
-	if i := slices.IndexFunc(view.Unread, manifest.IsDeviceKind); i >= 0 {
+	if i := slices.IndexFunc(view.Unread, kinds.IsForDevices); i >= 0 {
 		return "objects of kind " + view.Unread[i] + " could not be read"
 	}
 	for _, kind := range []string{"ResourceSlice", "DeviceClass"} {

@@ -27,7 +27,7 @@ type Inventory struct {
 	early string
 
 	matches     cluster.Memo[string, Set]
-	kinds       cluster.Memo[struct{}, *kinds]
+	kinds       cluster.Memo[struct{}, *deviceKinds]
 	holdings    cluster.Memo[struct{}, *holdings]
 	allocations cluster.Memo[cluster.Digest, outcome]
 	verdicts    cluster.Memo[cluster.Digest, outcome]

@@ -13,17 +13,20 @@ import (
 	"github.com/berth/berth/internal/cluster"
 )
 
-// kinds says which devices, and which nodes, no claim of the view can tell apart.
-type kinds struct {
+// deviceKinds says which devices, and which nodes, no claim of the view can tell apart.
+type deviceKinds struct {
 	// ofDevice is by index. The allocator takes the first device that suits, so
 	// two are alike only if no other kind stands between them.
 	ofDevice []cluster.Digest
 	ofNode   []cluster.Digest
 }
 
-func (inv *Inventory) kindsOf() *kinds {
-	return inv.kinds.Get(struct{}{}, func() *kinds {
-		k := &kinds{ofDevice: make([]cluster.Digest, len(inv.devices)), ofNode: make([]cluster.Digest, len(inv.view.Nodes))}
+func (inv *Inventory) kindsOf() *deviceKinds {
+	return inv.kinds.Get(struct{}{}, func() *deviceKinds {
+		k := &deviceKinds{
+			ofDevice: make([]cluster.Digest, len(inv.devices)),
+			ofNode:   make([]cluster.Digest, len(inv.view.Nodes)),
+		}
 		asked := inv.asked()
 		for _, at := range inv.homes {
 			var last cluster.Digest
@@ -51,7 +54,7 @@ func inOrderOfAllocation(devices []*Device) []*Device {
 	})
 }
 
-func (inv *Inventory) nodeKind(node *cluster.Node, k *kinds) (kind cluster.Digest) {
+func (inv *Inventory) nodeKind(node *cluster.Node, k *deviceKinds) (kind cluster.Digest) {
 	at := inv.homeOf(node)
 	for _, d := range at.devices {
 		kind += k.ofDevice[d.index]

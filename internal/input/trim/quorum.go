@@ -1,4 +1,4 @@
-package manifest
+package trim
 
 import (
 	"cmp"
@@ -15,19 +15,19 @@ const votesIn evidence = "evidence.berth.dev/quorum"
 
 const noQuorum = "none"
 
-func noteQuorum(value runtime.Object) {
-	if workload, ok := kinds.Read(value); ok && quorum.Suspect(workload.Spec) >= 0 {
-		system := cmp.Or(quorum.Recognise(new(workload)), &quorum.System{Name: noQuorum})
-		votesIn.note(value.(metav1.Object), system.Name)
+func noteQuorum(object metav1.Object, workload *kinds.Workload) {
+	if quorum.Suspect(workload.Spec) >= 0 {
+		system := cmp.Or(quorum.Recognise(new(*workload)), &quorum.System{Name: noQuorum})
+		votesIn.note(object, system.Name)
 	}
 }
 
 // Quorum returns the well-known system of which a workload's pods are voting members, or nil.
-func (o *Object) Quorum() *quorum.System {
-	if noted := votesIn.of(o.Value); noted != "" {
+func Quorum(value runtime.Object) *quorum.System {
+	if noted := votesIn.of(value); noted != "" {
 		return quorum.Named(noted)
 	}
-	if workload, ok := kinds.Read(o.Value); ok && quorum.Suspect(workload.Spec) >= 0 {
+	if workload, ok := kinds.Read(value); ok && quorum.Suspect(workload.Spec) >= 0 {
 		return quorum.Recognise(new(workload))
 	}
 	return nil

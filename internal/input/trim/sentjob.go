@@ -1,4 +1,4 @@
-package manifest
+package trim
 
 import (
 	"cmp"
@@ -11,6 +11,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 // A Job's template cannot be changed, and a webhook may have added to it when the Job was created.
@@ -22,16 +25,14 @@ const (
 	ownedDigest evidence = "evidence.berth.dev/owned-template"
 )
 
-// RepeatsTemplateOf reports whether a Job's manifest has the template that the cluster's Job was last applied with.
-func (o *Object) RepeatsTemplateOf(live *Object) bool {
-	job, isJob := o.Value.(*batchv1.Job)
-	return isJob && sentTemplate.of(live.Value) == digestOfTemplate(&job.Spec.Template)
+// WasSent reports whether a template is the one that a trimmed Job was last applied with.
+func WasSent(template *corev1.PodTemplateSpec, live runtime.Object) bool {
+	return sentTemplate.of(live) == digestOfTemplate(template)
 }
 
-// RepeatsHiddenPartsOf reports whether a manifest agrees with a live object in what is trimmed from its template.
-func (o *Object) RepeatsHiddenPartsOf(live *Object) bool {
-	digest := o.HiddenDigest()
-	return digest == live.HiddenDigest() || cmp.Or(digest, nothingHidden) == ownedDigest.of(live.Value)
+// WasSentHidden is WasSent for the parts of a template that a HiddenDigest stands for.
+func WasSentHidden(digest string, live runtime.Object) bool {
+	return cmp.Or(digest, nothingHidden) == ownedDigest.of(live)
 }
 
 const nothingHidden = "none"
@@ -49,7 +50,7 @@ func noteSentJob(job *batchv1.Job) {
 	}
 	var sent batchv1.Job
 	if json.Unmarshal([]byte(job.Annotations[corev1.LastAppliedConfigAnnotation]), &sent) == nil {
-		applyDefaults(&sent)
+		kinds.Default(&sent, "")
 		sentTemplate.note(job, digestOfTemplate(&sent.Spec.Template))
 	}
 	for _, manager := range job.ManagedFields {

@@ -1,49 +1,57 @@
-package manifest
+package trim
 
 import (
 	jsonv1 "encoding/json"
-	"errors"
 	"reflect"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
-var fullOptions = sync.OnceValue(func() json.Options {
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.UnmarshalFunc(decodeQuantity)))
-})
+// Decoder trims the objects of a dump while they are decoded, on one goroutine. It passes over what Object would
+// drop, and lets objects share the values that they repeat. Object and the defaults therefore replace such a
+// value, and never change it.
+type Decoder struct {
+	// Options are for json.Unmarshal, whose result must then go to Trim.
+	Options    json.Options
+	conditions []podCondition
+	lastPod    *corev1.Pod
+}
 
-// decodeOptions gives the options of one decoder. For a cluster they pass over
-// what Trim would drop, and let objects share the values that they repeat. Trim
-// and the defaults therefore replace such a value, and never change it.
-func decodeOptions(role Role) json.Options {
-	if role == Manifests {
-		return fullOptions()
+// NewDecoder adds to the unmarshalers that decode a whole object.
+func NewDecoder(whole *json.Unmarshalers) *Decoder {
+	with := func(all ...*json.Unmarshalers) json.Options {
+		return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.JoinUnmarshalers(all...)))
 	}
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.JoinUnmarshalers(
-		json.UnmarshalFunc(decodeQuantity),
-		json.UnmarshalFunc(decodeTime),
+	plain := with(whole)
+	sharing := json.JoinUnmarshalers(
+		whole, json.UnmarshalFunc(decodeTime),
+		interned[map[string]string](plain), interned[corev1.ResourceList](plain), interned[*corev1.Affinity](plain),
+		interned[[]corev1.Toleration](plain), interned[[]corev1.TopologySpreadConstraint](plain),
+		interned[[]metav1.OwnerReference](plain), interned[[]corev1.ContainerPort](plain),
+		interned[*corev1.Probe](plain), interned[*corev1.Lifecycle](plain),
+		interned[*corev1.SecurityContext](plain), interned[*corev1.PodSecurityContext](plain),
+	)
+	// Nothing of a template is passed over, since evidence is derived from what is dropped of it.
+	forTemplates := with(sharing)
+	d := &Decoder{}
+	d.Options = with(
+		sharing,
+		json.UnmarshalFunc(func(text []byte, into *corev1.PodTemplateSpec) error {
+			return json.Unmarshal(text, into, forTemplates)
+		}),
+		json.UnmarshalFromFunc(d.decodePodConditions),
 		json.UnmarshalFromFunc(decodeContainerStatuses),
-		json.UnmarshalFromFunc(decodePodConditions),
 		json.UnmarshalFromFunc(decodeManagers),
-		json.UnmarshalFunc(decodeTemplate),
-
 		skipped[[]corev1.ContainerImage](),
 		skipped[[]corev1.EnvVar](), skipped[[]corev1.EnvFromSource](), skipped[[]corev1.VolumeMount](),
 		skipped[[]corev1.VolumeProjection](), skipped[[]corev1.PodIP](), skipped[[]corev1.HostIP](),
-
-		interned[map[string]string](), interned[corev1.ResourceList](), interned[*corev1.Affinity](),
-		interned[[]corev1.Toleration](), interned[[]corev1.TopologySpreadConstraint](),
-		interned[[]metav1.OwnerReference](), interned[[]corev1.ContainerPort](),
-		interned[*corev1.Probe](), interned[*corev1.Lifecycle](),
-		interned[*corev1.SecurityContext](), interned[*corev1.PodSecurityContext](),
-	)))
+	)
+	return d
 }
 
 func skipped[T any]() *json.Unmarshalers {
@@ -52,14 +60,14 @@ func skipped[T any]() *json.Unmarshalers {
 
 // interned decodes each distinct text once. Its memory is short, as the pods
 // of one workload come together.
-func interned[T any]() *json.Unmarshalers {
+func interned[T any](plain json.Options) *json.Unmarshalers {
 	const mostEntries = 2048
 	seen := map[string]T{}
 	return json.UnmarshalFunc(func(text []byte, into *T) error {
 		value, ok := seen[string(text)]
 		if !ok {
 			var fresh T
-			if err := json.Unmarshal(text, &fresh, fullOptions()); err != nil {
+			if err := json.Unmarshal(text, &fresh, plain); err != nil {
 				return err
 			}
 			if len(seen) == mostEntries {
@@ -72,19 +80,6 @@ func interned[T any]() *json.Unmarshalers {
 	})
 }
 
-var errQuantityRange = errors.New("the quantity is out of range")
-
-// decodeQuantity refuses a huge exponent, on which the arithmetic of quantities would not end.
-func decodeQuantity(text []byte, into *resource.Quantity) error {
-	const mostBytes, mostExponentDigits = 64, 2
-	number := strings.Trim(string(text), `" `)
-	_, exponent, _ := strings.Cut(strings.ToLower(number), "e")
-	if len(number) > mostBytes || len(strings.TrimLeft(exponent, "+-0")) > mostExponentDigits {
-		return errQuantityRange
-	}
-	return into.UnmarshalJSON(text)
-}
-
 // decodeTime avoids the round trip through encoding/json that metav1.Time makes.
 func decodeTime(text []byte, into *metav1.Time) error {
 	var t time.Time
@@ -93,11 +88,6 @@ func decodeTime(text []byte, into *metav1.Time) error {
 	}
 	into.Time = t.Local()
 	return nil
-}
-
-// decodeTemplate passes over nothing, since Trim derives evidence from what it drops of a template.
-func decodeTemplate(text []byte, into *corev1.PodTemplateSpec) error {
-	return json.Unmarshal(text, into, fullOptions())
 }
 
 // decodeManagers keeps only which managers have resized a pod, or hold the replicas or parts of a template.
@@ -136,15 +126,16 @@ func decodeContainerStatuses(dec *jsontext.Decoder, into *[]corev1.ContainerStat
 	return err
 }
 
-func decodePodConditions(dec *jsontext.Decoder, into *[]corev1.PodCondition) error {
-	conditions := make([]struct {
-		Type    corev1.PodConditionType `json:"type"`
-		Status  corev1.ConditionStatus  `json:"status"`
-		Reason  string                  `json:"reason"`
-		Message string                  `json:"message"`
-	}, 0, 5)
-	err := json.UnmarshalDecode(dec, &conditions)
-	for _, c := range conditions {
+type podCondition struct {
+	Type    corev1.PodConditionType `json:"type"`
+	Status  corev1.ConditionStatus  `json:"status"`
+	Reason  string                  `json:"reason"`
+	Message string                  `json:"message"`
+}
+
+func (d *Decoder) decodePodConditions(dec *jsontext.Decoder, into *[]corev1.PodCondition) error {
+	err := json.UnmarshalDecode(dec, &d.conditions)
+	for _, c := range d.conditions {
 		condition := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message}
 		if bearsOnPlacement(condition) {
 			*into = append(*into, condition)
@@ -153,21 +144,20 @@ func decodePodConditions(dec *jsontext.Decoder, into *[]corev1.PodCondition) err
 	return err
 }
 
-// sharer lets a trimmed pod share its larger parts with the pod before it, which is usually its sibling.
-type sharer struct{ last *corev1.Pod }
-
-func (s *sharer) share(value typedObject) {
+// Trim is Object, and lets a pod share its larger parts with the pod before it, which is usually its sibling.
+func (d *Decoder) Trim(value runtime.Object) {
+	Object(value)
 	pod, ok := value.(*corev1.Pod)
 	if !ok {
 		return
 	}
-	if last := s.last; last != nil && last.GenerateName == pod.GenerateName {
+	if last := d.lastPod; last != nil && last.GenerateName == pod.GenerateName {
 		reuse(&pod.Spec.Containers, &last.Spec.Containers)
 		reuse(&pod.Spec.InitContainers, &last.Spec.InitContainers)
 		reuse(&pod.Spec.Volumes, &last.Spec.Volumes)
 		reuse(&pod.Status.Conditions, &last.Status.Conditions)
 	}
-	s.last = pod
+	d.lastPod = pod
 }
 
 func reuse[T any](own, other *[]T) {

@@ -1,4 +1,4 @@
-package manifest
+package trim
 
 import (
 	"cmp"
@@ -9,17 +9,20 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
-// HiddenDigest stands for the parts of a workload's pod template that Trim drops, such as its
+// HiddenDigest stands for the parts of a workload's pod template that trimming drops, such as its
 // environment. Templates that differ there start a rollout, though they are placed alike.
-func (o *Object) HiddenDigest() string {
-	template, _ := templateOf(o.Value)
-	if noted := hiddenDigest.of(o.Value); noted != "" || template == nil || o.role == Cluster {
+func HiddenDigest(value runtime.Object, trimmed bool) string {
+	workload, _ := kinds.Read(value)
+	if noted := hiddenDigest.of(value); noted != "" || workload.Template == nil || trimmed {
 		return noted
 	}
-	return digestOfHidden(template)
+	return digestOfHidden(workload.Template)
 }
 
 // digestOfHidden is the same before and after the API server's defaults, and "" where nothing is hidden.
@@ -87,7 +90,7 @@ func probeWithDefaults(written *corev1.Probe) *corev1.Probe {
 		get.Path, get.Scheme = cmp.Or(get.Path, "/"), cmp.Or(get.Scheme, corev1.URISchemeHTTP)
 	}
 	if probe.GRPC != nil {
-		orDefault(&probe.GRPC.Service, "")
+		probe.GRPC.Service = cmp.Or(probe.GRPC.Service, new(""))
 	}
 	return probe
 }

@@ -1,4 +1,4 @@
-package manifest
+package kinds
 
 import (
 	"cmp"
@@ -11,8 +11,19 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// defaultPodSpec applies the defaults that pods and templates share.
-func defaultPodSpec(spec *corev1.PodSpec) {
+var podKind = &Kind{
+	GroupVersionKind: core.WithKind("Pod"), Resource: "pods", Short: "po",
+	Controller: Bare,
+	code: code[corev1.Pod]{
+		read: func(pod *corev1.Pod) Workload {
+			return Workload{Labels: pod.Labels, Annotations: pod.Annotations, Spec: &pod.Spec, Replicas: 1, Wanted: 1}
+		},
+		defaults: func(pod *corev1.Pod) { DefaultPod(&pod.Spec) },
+	},
+}
+
+// DefaultTemplate applies the defaults that pods and templates share.
+func DefaultTemplate(spec *corev1.PodSpec) {
 	spec.RestartPolicy = cmp.Or(spec.RestartPolicy, corev1.RestartPolicyAlways)
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
@@ -28,7 +39,7 @@ func defaultPodSpec(spec *corev1.PodSpec) {
 	}
 	for _, volume := range spec.Volumes {
 		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-			defaultClaim(&volume.Ephemeral.VolumeClaimTemplate.Spec)
+			orDefault(&volume.Ephemeral.VolumeClaimTemplate.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 		}
 	}
 }
