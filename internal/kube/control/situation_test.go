@@ -169,7 +169,7 @@ func (j *judge) key(phasesLeft int) string {
 	var pods []string
 	for _, p := range j.sim.Pods {
 		if p.Phase != schedule.Gone {
-			pods = append(pods, fmt.Sprint(p.Template.Index, p.Tag, p.Pin, p.PodState))
+			pods = append(pods, fmt.Sprint(p.Template.Index, p.Tag, p.Pin, p.PodState, attachments(p)))
 		}
 	}
 	slices.Sort(pods)
@@ -190,7 +190,7 @@ func describe(sim *control.Simulation) string {
 		case control.DaemonSet:
 			word = sim.View.Nodes[p.Pin].Name + "=" + word
 		}
-		word += map[schedule.Phase]string{schedule.Pending: "(pending)", schedule.Unready: "(unready)"}[p.Phase]
+		word += map[schedule.Phase]string{schedule.Pending: "(pending)", schedule.Bound: "(not started)", schedule.Unready: "(unready)"}[p.Phase]
 		words = append(words, word)
 	}
 	slices.Sort(words)
@@ -207,4 +207,11 @@ func describe(sim *control.Simulation) string {
 		words = append(words, "delete "+v.Outdated)
 	}
 	return cmp.Or(strings.Join(words, " "), "no pod")
+}
+
+func attachments(p *schedule.Pod) (states []string) {
+	for _, c := range p.Claims {
+		states = append(states, fmt.Sprint(c.Exists, c.Volume != nil, c.Attached))
+	}
+	return states
 }
