@@ -153,14 +153,14 @@ func holderOf(catalog *control.Catalog, node *cluster.Node, stuck map[string]*re
 // tryRemoval checks the cluster's own workloads without a node, and compares that with the cluster as it is.
 func (j Job) tryRemoval(ctx context.Context, removal *report.Removal, before *report.Report) error {
 	c := j.Targets[0].cluster
-	world, err := whatif.Apply(c, nil, []whatif.Change{whatif.Removal(removal.Node)})
+	without, err := whatif.Apply(c, nil, []whatif.Change{whatif.Removal(removal.Node)})
 	if err != nil {
 		return err
 	}
 	j.Request = engine.Request{
 		ZoneLabel: j.Request.ZoneLabel, Budget: j.Request.Budget, Meter: j.Request.Meter, VerdictsOnly: true,
 	}
-	after, err := j.changed(ctx, world, Job.Run)
+	after, err := j.changed(ctx, without, Job.Run)
 	if err != nil {
 		return err
 	}

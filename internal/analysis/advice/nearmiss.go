@@ -17,7 +17,7 @@ func (a *adviser) nearMiss(budget *manifest.Object, wanted map[string]string) []
 	var closest cluster.Workload
 	best := 0
 	for _, w := range a.view.WorkloadsIn(budget.Namespace) {
-		if score := likeness(budget.Name, wanted, w); score > best && w.Controller.Scales() {
+		if score := resemblance(budget.Name, wanted, w); score > best && w.Controller.Scales() {
 			closest, best = w, score
 		}
 	}
@@ -28,8 +28,8 @@ func (a *adviser) nearMiss(budget *manifest.Object, wanted map[string]string) []
 		"the pods of %s %s come closest, with %s", closest.Kind, closest.Name, labels.Set(closest.Labels))}
 }
 
-// likeness counts a label that the pods have most, then its value under another key, then a like name.
-func likeness(name string, wanted map[string]string, w cluster.Workload) int {
+// resemblance counts a label that the pods have most, then its value under another key, then a like name.
+func resemblance(name string, wanted map[string]string, w cluster.Workload) int {
 	score, values := 0, slices.Collect(maps.Values(w.Labels))
 	for key, value := range wanted {
 		switch own := w.Labels[key]; {

@@ -76,11 +76,11 @@ func (t *tally) add(f filling, stuck int) {
 	t.least, t.settled = min(t.least, f.least), t.settled && f.exact
 }
 
-func (s *Study) headroomAmong(cast, subjects []*control.Workload) []report.Headroom {
+func (s *Study) headroomAmong(workloads, subjects []*control.Workload) []report.Headroom {
 	if len(subjects) == 0 || s.ctx.Err() != nil {
 		return nil
 	}
-	b := s.newBoard(s.catalog, control.Options{Workloads: cast, Scales: true})
+	b := s.newBoard(s.catalog, control.Options{Workloads: workloads, Scales: true})
 	var tallies []*tally
 	for _, a := range b.sim.Actors {
 		if a.Scaling != nil && slices.Contains(subjects, a.Workload) {

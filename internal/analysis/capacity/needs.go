@@ -41,17 +41,17 @@ func (s *Study) needsOf(p pool.Pool, trials []*trial) []report.NodeNeed {
 	}
 	sizes := s.sizesOf(p, list)
 	fresh := s.afresh(p, sizes.largest)
-	cast, tooLong := withNeighbours(fresh.catalog, users), map[quantifier]bool{}
+	workloads, tooLong := withNeighbours(fresh.catalog, users), map[quantifier]bool{}
 	// A rollout doubles the templates, so only the trials that have one pay for it.
 	boards := map[int]*board{}
 	for i, t := range trials {
 		rollouts := t.Rollouts()
-		if len(cast) == 0 || s.ctx.Err() != nil {
+		if len(workloads) == 0 || s.ctx.Err() != nil {
 			break
 		}
 		if boards[rollouts] == nil {
 			boards[rollouts] = s.newBoard(fresh.catalog, control.Options{
-				Workloads: cast, Drains: true, Loses: true,
+				Workloads: workloads, Drains: true, Loses: true,
 				RollsOut: rollouts > 0, RollsOutAgain: rollouts > 1, AllRollOut: true,
 			})
 		}
