@@ -99,8 +99,8 @@ func (j Job) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, err
 		return nil, err
 	}
 	j.AllowEmpty, j.Request.Scenarios = true, []engine.Selection{{Scenario: report.Deploy}}
-	r, sites, err := j.ask(ctx, func(_ inventory.Cluster, model *engine.Model, _ engine.Request) (*report.Report, error) {
-		return model.Explain(ctx, ref)
+	r, sites, err := j.ask(ctx, func(_ inventory.Cluster, model *engine.Model, q engine.Request) (*report.Report, error) {
+		return model.Explain(ctx, ref, q.Ledger)
 	})
 	if err == nil {
 		j.addFixes(ctx, r, sites)
@@ -121,8 +121,9 @@ func (j Job) ask(ctx context.Context, q question) (*report.Report, []*repair.Sit
 		}
 		c := target.Build(slices.Concat(j.Request.From, j.Request.Apply))
 		model := engine.Load(c, j.Drivers...)
-		sites = append(sites, repair.NewSite(c, model, j.Drivers, target.rebuild()))
-		r, err := q(c, model, j.requestFor(c.Name))
+		site, request := repair.NewSite(c, model, j.Drivers, target.rebuild()), j.requestFor(c.Name)
+		sites, request.Ledger = append(sites, site), site.Ledger()
+		r, err := q(c, model, request)
 		if err != nil {
 			return nil, nil, fmt.Errorf("on %s: %w", c.Name, err)
 		}

@@ -163,3 +163,14 @@ func (c *Cluster) CachedRoom(key Digest, compute func() NodeSet) NodeSet {
 func (c *Cluster) CachedBound(key Digest, compute func() bool) bool {
 	return c.ofPods.bounds.Get(key, compute)
 }
+
+// RoomWhenEmpty is what the node has of a resource beside the pods that come with it.
+func (n *Node) RoomWhenEmpty(name corev1.ResourceName) int64 {
+	room := n.Allocatable.Of(name)
+	for _, pod := range n.Pods {
+		if pod.Stays() {
+			room -= pod.Requests.Of(name)
+		}
+	}
+	return room
+}

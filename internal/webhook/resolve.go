@@ -158,17 +158,11 @@ func (r *resolver) classOf(ctx context.Context, claim *corev1.PersistentVolumeCl
 		})
 		return class, r.unlessForbidden(err)
 	}
-	var newest *storagev1.StorageClass
+	var classes []*storagev1.StorageClass
 	for _, o := range r.store.List(classKind) {
-		class, ok := o.Value.(*storagev1.StorageClass)
-		if ok && cluster.IsDefaultClass(class) && (newest == nil || outranks(class, newest)) {
-			newest = class
+		if class, ok := o.Value.(*storagev1.StorageClass); ok {
+			classes = append(classes, class)
 		}
 	}
-	return newest, nil
-}
-
-// outranks orders default classes as the API server does.
-func outranks(a, b *storagev1.StorageClass) bool {
-	return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name)) < 0
+	return cluster.DefaultClass(classes, nil), nil
 }

@@ -9,27 +9,13 @@ import (
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
-// What limits a figure, beside resources and the rules of ruleNames.
+// What limits a figure, beside resources and rules.
 const (
 	noNode      = "the number of nodes"
 	byQuota     = "quota"
 	byAdmission = "admission"
 	byAttaching = "a volume that attaches to one node"
 )
-
-var ruleNames = map[*schedule.Rule]string{
-	schedule.NodeName:          "the node's name",
-	schedule.NodeUnschedulable: "a cordon",
-	schedule.NodeAffinity:      "node selector or affinity",
-	schedule.TaintToleration:   "taints",
-	schedule.HostPorts:         "host ports",
-	schedule.AttachLimits:      "the attach limit of volumes",
-	schedule.TopologySpread:    "topology spread",
-	schedule.PodAffinity:       "pod affinity",
-	schedule.PodAntiAffinity:   "pod anti-affinity",
-	schedule.VolumeBinding:     "the place of volumes",
-	schedule.SinglePodClaims:   "a volume for one pod",
-}
 
 // limitOf names what keeps a pod from running: what most of the nodes that come nearest
 // refuse it for. A node that only lacks room is nearer than one that fails a rule.
@@ -74,7 +60,7 @@ func (b *board) refusalsOn(p *schedule.Pod, n cluster.NodeID) (rules, lacks []st
 	want, left := b.sim.Usage.Demand(p.Plan), b.sim.Usage.Left(n, nil)
 	for _, d := range b.sim.Usage.Dimensions() {
 		if want[d.Index] > 0 && left[d.Index] < want[d.Index] {
-			lacks = append(lacks, cmp.Or(string(d.Resource), ruleNames[schedule.AttachLimits]))
+			lacks = append(lacks, cmp.Or(string(d.Resource), schedule.AttachLimits.String()))
 		}
 	}
 	if p.Plain() && p.Template.Eligible().Has(n) {
@@ -82,7 +68,7 @@ func (b *board) refusalsOn(p *schedule.Pod, n cluster.NodeID) (rules, lacks []st
 	}
 	for _, refusal := range b.sim.Refusals(p, n) {
 		if refusal.By != schedule.NodeResources && refusal.By != schedule.AttachLimits {
-			rules = append(rules, cmp.Or(ruleNames[refusal.By], refusal.By.Plugin))
+			rules = append(rules, refusal.By.String())
 		}
 	}
 	return slices.Compact(rules), lacks

@@ -12,6 +12,7 @@ import (
 var Blocked = &Effect{
 	Name:   report.Blocked,
 	Title:  "A pod is never evicted",
+	Many:   "a drain never ends",
 	In:     func(p *scenario.Phase) bool { return p.Means == scenario.Evicting },
 	AtRest: func(v control.Verdict) int { return v.Blocked },
 	Grade: func(o Occurrence) report.Severity {

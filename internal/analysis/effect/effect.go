@@ -2,6 +2,7 @@
 package effect
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth/berth/internal/analysis/scenario"
@@ -24,6 +25,8 @@ type Effect struct {
 	Name report.Effect
 	// Title says what it means, as a heading.
 	Title string
+	// Many says it of several workloads. It may be left out where "pods are" and the name will do.
+	Many string
 	// In reports whether it is judged in a scenario that ends with this phase.
 	In func(*scenario.Phase) bool
 	// AtRest judges the state in which nothing moves any more.
@@ -55,5 +58,8 @@ func Named(name report.Effect) *Effect {
 	}
 	return nil
 }
+
+// OfMany words the effect for several workloads, as in "pods never run".
+func (e *Effect) OfMany() string { return cmp.Or(e.Many, "pods are "+string(e.Name)) }
 
 func always(*scenario.Phase) bool { return true }

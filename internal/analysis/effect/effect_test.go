@@ -1,6 +1,8 @@
 package effect_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/analysis/effect"
@@ -42,5 +44,17 @@ func TestAChainIsGradedAsItsLastPhase(t *testing.T) {
 		if got := effect.Pending.Grade(o); got != want {
 			t.Errorf("%s: a pod that always stays pending is graded %s, want %s", name, got, want)
 		}
+	}
+}
+
+func TestTheSchemaKnowsEveryEffect(t *testing.T) {
+	schema, err := os.ReadFile("../../../docs/report.schema.json")
+	var names []string
+	for _, e := range effect.All() {
+		names = append(names, `"`+string(e.Name)+`"`)
+	}
+	want := `"effect": {"enum": [` + strings.Join(names, ", ") + "]"
+	if err != nil || !strings.Contains(string(schema), want) {
+		t.Errorf("the schema must have %s (%v)", want, err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 var Pending = &Effect{
 	Name:    report.Pending,
 	Title:   "A pod never runs",
+	Many:    "pods never run",
 	In:      always,
 	AtRest:  control.Verdict.Pending,
 	Grade:   gradeStuck,
@@ -20,6 +21,7 @@ var Pending = &Effect{
 var Rejected = &Effect{
 	Name:   report.Rejected,
 	Title:  "Admission refuses a pod",
+	Many:   "pods are refused",
 	In:     always,
 	AtRest: func(v control.Verdict) int { return v.Rejected },
 	Grade:  gradeStuck,

@@ -77,7 +77,7 @@ func (r *run) atMaximum(ctx context.Context, w *control.Workload) (string, []rep
 	bounds, _ := autoscale.BoundsOf(w.Autoscaler)
 	causes := append(
 		[]report.Cause{explain.Cause(w.Autoscaler, bounds.MaxField, "may ask for "+fact.Count(int(most), "pod"))},
-		subject.Causes(outcome)...)
+		explain.Told(subject.Causes(outcome))...)
 	return fmt.Sprintf("at maxReplicas %d, %s", most, subject.Fate(outcome)), causes
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// Explain says why a pod, or the pods of a workload, are Pending now.
-func (m *Model) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, error) {
+// Explain says why a pod, or the pods of a workload, are Pending now. The ledger is as in a Request.
+func (m *Model) Explain(ctx context.Context, ref manifest.Ref, ledger *Ledger) (*report.Report, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	catalog := control.NewCatalog(m.cluster, nil, nil)
@@ -24,7 +24,9 @@ func (m *Model) Explain(ctx context.Context, ref manifest.Ref) (*report.Report, 
 	if w == nil {
 		return nil, fmt.Errorf("there is no %s, or it has finished", ref)
 	}
-	r, err := m.newRun(Request{Only: []manifest.Ref{w.Ref}, Scenarios: []Selection{{Scenario: report.Deploy}}})
+	r, err := m.newRun(Request{
+		Only: []manifest.Ref{w.Ref}, Scenarios: []Selection{{Scenario: report.Deploy}}, Ledger: ledger,
+	})
 	if err != nil {
 		return nil, err
 	}

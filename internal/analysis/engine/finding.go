@@ -18,11 +18,13 @@ import (
 	"github.com/berth/berth/report"
 )
 
+// finding describes an outcome. A variant gives it an id of its own.
 func (r *run) finding(
 	catalog *control.Catalog,
 	ref manifest.Ref,
 	s *scenario.Scenario,
 	outcome *search.Outcome,
+	variant string,
 ) report.Finding {
 	subject := explain.Subject{
 		Catalog:   catalog,
@@ -39,7 +41,6 @@ func (r *run) finding(
 		Pods:      explain.Pods(outcome),
 		Targets:   append([]string{}, outcome.Targets...),
 		Message:   subject.Message(outcome),
-		Causes:    []report.Cause{},
 		Steps:     subject.Steps(outcome),
 		Placement: outcome.Placement,
 		Fixes:     []report.Fix{},
@@ -59,9 +60,17 @@ func (r *run) finding(
 			outcome.Target,
 		)
 	}
-	if !r.VerdictsOnly {
-		f.Message, f.Causes = subject.CountedMessage(outcome), append(f.Causes, subject.Causes(outcome)...)
+	if variant != "" {
+		f.ID = findingID(f.ID, variant)
+		for i, alias := range f.Aliases {
+			f.Aliases[i] = findingID(alias, variant)
+		}
 	}
+	var reasons []explain.Reason
+	if !r.VerdictsOnly {
+		f.Message, reasons = subject.CountedMessage(outcome), subject.Causes(outcome)
+	}
+	r.giveCauses(&f, ref, reasons)
 	return f
 }
 
@@ -73,11 +82,8 @@ func findingID(parts ...string) string {
 
 // growthNote is the finding for pods that lack a node only until an autoscaler adds one.
 func (r *run) growthNote(w *control.Workload, s *scenario.Scenario, outcome *search.Outcome) report.Finding {
-	f := r.finding(r.explorerFor(s, false).Catalog, w.Ref, s, outcome)
-	f.ID, f.Severity, f.Shared = findingID(f.ID, "new node"), report.Note, ""
-	for i, alias := range f.Aliases {
-		f.Aliases[i] = findingID(alias, "new node")
-	}
+	f := r.finding(r.explorerFor(s, false).Catalog, w.Ref, s, outcome, "new node")
+	f.Severity, f.Shared = report.Note, ""
 	pools := r.poolsFor(w)
 	if len(pools) == 0 {
 		// The new node is for another pod, which then leaves room for this one.

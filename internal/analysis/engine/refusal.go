@@ -33,17 +33,19 @@ func (r *run) refusalFinding(ref manifest.Ref, s report.Scenario, refusal *admit
 		ID:     findingID(ref.String(), string(s), string(report.Rejected)),
 		Effect: report.Rejected, When: report.Always, Likely: true, Severity: report.Error,
 		Pods: pods, Message: refusal.Reason,
-		Targets: []string{}, Causes: []report.Cause{}, Steps: []report.Step{}, Fixes: []report.Fix{},
+		Targets: []string{}, Steps: []report.Step{}, Fixes: []report.Fix{},
 	}
 	// It stays an error, since every order leaves some workload out.
 	if refusal.Contested {
 		f.When = report.Sometimes
 	}
+	var reasons []explain.Reason
 	if !r.VerdictsOnly {
 		for _, cause := range refusal.Causes {
-			f.Causes = append(f.Causes, explain.Cause(cause.Object, cause.Field, cause.Says()))
+			reasons = append(reasons, explain.Blame(cause.Object, cause.Field, cause.Says()))
 		}
 	}
+	r.giveCauses(&f, ref, reasons)
 	return f
 }
 

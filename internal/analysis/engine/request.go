@@ -31,6 +31,8 @@ type Request struct {
 	Budget int
 	// Meter, if set, counts the work that the request takes.
 	Meter *work.Meter
+	// Ledger, if set, gets the data behind the findings.
+	Ledger *Ledger
 	// VerdictsOnly leaves out causes, for callers that only compare verdicts.
 	VerdictsOnly bool
 	// BareNotes leaves out only those of notes, for a report that does not show them.

@@ -98,7 +98,9 @@ func (r *run) result(ref manifest.Ref, t *trial, answer search.Answer) (report.R
 	}
 	for _, outcome := range answer.Outcomes {
 		catalog := r.explorerFor(s, t.grown != nil).Catalog
-		add(outcome, func(r *run) report.Finding { return t.amongRivals(r.finding(catalog, ref, s, &outcome), outcome) })
+		add(outcome, func(r *run) report.Finding {
+			return t.amongRivals(r.finding(catalog, ref, s, &outcome, ""), outcome)
+		})
 	}
 	if result.Exhaustive = answer.Exhaustive; !answer.Exhaustive {
 		result.Orders, result.Open = answer.Orders, answer.Open

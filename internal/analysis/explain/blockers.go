@@ -14,7 +14,7 @@ const mostFurtherBlockers = 4
 
 // furtherBlockers finds what would still stop an upgrade once a conflict is mended. An upgrade ends
 // at its first hang, and whoever mended only that would start it again and meet the next.
-func (s Subject) furtherBlockers(outcome *search.Outcome, first []fact.Fact) (causes []report.Cause) {
+func (s Subject) furtherBlockers(outcome *search.Outcome, first []fact.Fact) (causes []Reason) {
 	if len(first) == 0 || outcome.Effect != report.Blocked || s.Scenario.Last().Unit != scenario.EachNode {
 		return nil
 	}
@@ -28,7 +28,7 @@ func (s Subject) furtherBlockers(outcome *search.Outcome, first []fact.Fact) (ca
 			break
 		}
 		for _, f := range mended {
-			causes = append(causes, Cause(f.Object, f.Field, "also stops the upgrade: "+f.Says()))
+			causes = append(causes, Blame(f.Object, f.Field, "also stops the upgrade: "+f.Says()))
 		}
 	}
 	return causes

@@ -8,7 +8,6 @@ import (
 	"github.com/berth/berth/internal/analysis/search"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/report"
 )
@@ -42,9 +41,9 @@ func (s Subject) rank(f fact.Fact) int {
 }
 
 // Causes returns the minimal conflict behind an outcome, the user's own lines first.
-func (s Subject) Causes(outcome *search.Outcome) []report.Cause {
+func (s Subject) Causes(outcome *search.Outcome) []Reason {
 	if outcome.Shortage != nil {
-		var causes []report.Cause
+		var causes []Reason
 		if outcome.Recurs != nil && outcome.Recurs(nil) {
 			causes = s.conflictCauses(outcome)
 		}
@@ -55,15 +54,15 @@ func (s Subject) Causes(outcome *search.Outcome) []report.Cause {
 	}
 	// An outage that need not happen, or has its pods in place already, is for want of a rule.
 	if outcome.Effect == report.Outage && (outcome.When == report.Sometimes || outcome.Fixed) {
-		return []report.Cause{s.missingRule(allItsPods)}
+		return []Reason{s.missingRule(allItsPods)}
 	}
 	if causes := s.conflictCauses(outcome); len(causes) > 0 {
 		return causes
 	}
-	return []report.Cause{s.withoutRules(outcome)}
+	return []Reason{s.withoutRules(outcome)}
 }
 
-func (s Subject) conflictCauses(outcome *search.Outcome) []report.Cause {
+func (s Subject) conflictCauses(outcome *search.Outcome) []Reason {
 	facts := Conflict(outcome.Facts(), func(f fact.Fact) int {
 		// Of two volumes that each suffice, name the one whose pod the steps show.
 		if f.Object.Kind == "PersistentVolume" && slices.Contains(outcome.Volumes, f.Object.Name) {
@@ -72,51 +71,28 @@ func (s Subject) conflictCauses(outcome *search.Outcome) []report.Cause {
 		return 2 * s.rank(f)
 	}, outcome.Recurs)
 	slices.SortStableFunc(facts, func(a, b fact.Fact) int { return cmp.Compare(s.rank(b), s.rank(a)) })
-	causes := make([]report.Cause, len(facts))
+	causes := make([]Reason, len(facts))
 	for i, f := range facts {
-		causes[i] = Cause(f.Object, f.Field, f.Says())
+		causes[i] = Blame(f.Object, f.Field, f.Says())
 	}
 	own := 0
 	for own < len(facts) && s.rank(facts[own]) == ofWorkload {
 		own++
 	}
-	slices.SortStableFunc(causes[:own], func(a, b report.Cause) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(causes[:own], func(a, b Reason) int { return cmp.Compare(a.Told.Line, b.Told.Line) })
 	return append(causes, s.furtherBlockers(outcome, facts)...)
 }
 
 // withoutRules is the cause of an effect that occurs with every fact relaxed.
-func (s Subject) withoutRules(outcome *search.Outcome) report.Cause {
+func (s Subject) withoutRules(outcome *search.Outcome) Reason {
 	view := s.Catalog.View
 	switch n := view.NodeNamed(outcome.Target); {
 	case outcome.Effect == report.Outage:
 		return s.missingRule(allItsPods)
 	case n != cluster.NoNode && view.Registered().Len() == 1:
-		return Cause(view.Nodes[n].Object, "metadata.name", "is the cluster's only node")
+		return Blame(view.Nodes[n].Object, "metadata.name", "is the cluster's only node")
 	}
-	return Cause(s.Workload.Latest().Object, "", "the cluster has no node that is in service")
-}
-
-// Cause points at a field of an object.
-func Cause(object *manifest.Object, field, message string) report.Cause {
-	var made *report.MadeField
-	if object.Resource() != nil {
-		made = &report.MadeField{Object: object.String(), Field: field}
-		object, field = object.WrittenAs(field)
-	}
-	at := object.Locate(field)
-	cause := report.Cause{
-		Made:    made,
-		Object:  object.String(),
-		Field:   field,
-		File:    at.File,
-		Line:    at.Line,
-		Text:    at.Text,
-		Message: message,
-	}
-	if cause.InCluster = object.InCluster(); cause.InCluster && field != "" {
-		cause.FieldValue = readable(object.WrittenAt(field))
-	}
-	return cause
+	return Blame(s.Workload.Latest().Object, "", "the cluster has no node that is in service")
 }
 
 // OnlyByStorage reports whether a workload's volumes alone, and nothing else by itself, bring an outcome about.
@@ -135,15 +111,15 @@ func OnlyByStorage(outcome *search.Outcome) bool {
 	return len(storage) > 0 && outcome.Recurs(fact.Only(storage)) && !outcome.Recurs(fact.Only(others))
 }
 
-func (s Subject) shortageCauses(short *search.Shortage) []report.Cause {
+func (s Subject) shortageCauses(short *search.Shortage) []Reason {
 	revision := s.Workload.Latest().Revision
 	asked := cluster.Amount{Name: short.Resource, Value: s.Catalog.AdmittedPod(revision).Requests.Of(short.Resource)}
-	return []report.Cause{
-		Cause(
+	return []Reason{
+		Blame(
 			revision.Object,
 			revision.Path+"containers[0].resources",
 			"each pod asks for "+asked.String()+" "+string(short.Resource),
 		),
-		Cause(short.Node.Object, fact.Entry("status.allocatable", string(short.Resource)), short.Words),
+		Blame(short.Node.Object, fact.Entry("status.allocatable", string(short.Resource)), short.Words),
 	}
 }

@@ -9,21 +9,20 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/kube/schedule"
-	"github.com/berth/berth/report"
 )
 
 const allItsPods = "all its pods"
 
 // missingRule names the rule that would keep the pods apart and is only preferred, too loose, or not there.
 // Crowd says how many pods are too many for one target.
-func (s Subject) missingRule(crowd string) report.Cause {
+func (s Subject) missingRule(crowd string) Reason {
 	key := corev1.LabelHostname
 	if s.Scenario.Last().Unit == scenario.Zone {
 		key = s.ZoneLabel
 	}
 	revision, domain := s.Workload.Latest().Revision, fact.Domain(key)
 	admittedPod := s.Catalog.AdmittedPod(revision)
-	cause := func(field, message string) report.Cause { return Cause(revision.Object, revision.Path+field, message) }
+	cause := func(field, message string) Reason { return Blame(revision.Object, revision.Path+field, message) }
 	for _, term := range admittedPod.Terms {
 		if term.TopologyKey != key || !s.Catalog.View.Selects(&term, admittedPod.Namespace, admittedPod.Labels) {
 			continue

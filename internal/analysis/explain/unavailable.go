@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	policyv1 "k8s.io/api/policy/v1"
-
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/berth/berth/internal/analysis/need"
 	"github.com/berth/berth/internal/analysis/scenario"
@@ -21,7 +20,7 @@ import (
 
 // dipCauses names the need, and what lets the pods go. Relaxing a rule never prevents
 // this effect, so its causes are mostly the rules that are missing or too loose.
-func (s Subject) dipCauses(outcome *search.Outcome) []report.Cause {
+func (s Subject) dipCauses(outcome *search.Outcome) []Reason {
 	q := outcome.Dip.Quorum
 	if !slices.Contains(q.Members, s.Workload) {
 		s.Workload = q.Members[0]
@@ -31,7 +30,7 @@ func (s Subject) dipCauses(outcome *search.Outcome) []report.Cause {
 		revision := preemptor.Latest().Revision
 		return append(
 			causes,
-			Cause(revision.Object, revision.Path+"priorityClassName", "outranks its pods, and preempts one"),
+			Blame(revision.Object, revision.Path+"priorityClassName", "outranks its pods, and preempts one"),
 		)
 	}
 	switch last := s.Scenario.Last(); {
@@ -45,8 +44,8 @@ func (s Subject) dipCauses(outcome *search.Outcome) []report.Cause {
 	return append(causes, s.crowdingCauses(outcome)...)
 }
 
-func needCauses(q *need.Quorum) []report.Cause {
-	var causes []report.Cause
+func needCauses(q *need.Quorum) []Reason {
+	var causes []Reason
 	if q.Via != nil {
 		causes = append(causes, statedCause(*q.Via, "is down while "+q.Name()+" is"))
 	}
@@ -61,26 +60,25 @@ func needCauses(q *need.Quorum) []report.Cause {
 	return causes
 }
 
-func statedCause(v need.Value, message string) report.Cause {
+func statedCause(v need.Value, message string) Reason {
 	if v.Object != nil {
-		return Cause(v.Object, v.Field, message)
+		return Blame(v.Object, v.Field, message)
 	}
-	return report.Cause{
-		Object:  "Config",
-		Field:   v.Field,
-		File:    v.At.File,
-		Line:    v.At.Line,
-		Text:    v.At.Text,
-		Message: message,
+	const object = "Config"
+	return Reason{
+		Object: manifest.Ref{Kind: object}, Field: manifest.Steps(v.Field),
+		Told: report.Cause{
+			Object: object, Field: v.Field, File: v.At.File, Line: v.At.Line, Text: v.At.Text, Message: message,
+		},
 	}
 }
 
 // unreadyCauses names a pod that is missing from the quorum before anything happens.
-func unreadyCauses(q *need.Quorum) []report.Cause {
+func unreadyCauses(q *need.Quorum) []Reason {
 	for _, w := range q.Members {
 		i := slices.IndexFunc(w.Running, func(pod *cluster.Pod) bool { return !pod.Ready() && !pod.Terminating() })
 		if i >= 0 && !w.Replaces() {
-			return []report.Cause{Cause(w.Running[i].Object, "status.conditions", "is not ready, and is not assumed to heal")}
+			return []Reason{Blame(w.Running[i].Object, "status.conditions", "is not ready, and is not assumed to heal")}
 		}
 	}
 	return nil
@@ -102,16 +100,16 @@ func (s Subject) preemptor(outcome *search.Outcome) *control.Workload {
 	return nil
 }
 
-func (s Subject) replicasCause(message string) report.Cause {
+func (s Subject) replicasCause(message string) Reason {
 	latest := s.Workload.Latest()
-	return Cause(latest.Object, latest.Definition().ReplicasField, message)
+	return Blame(latest.Object, latest.Definition().ReplicasField, message)
 }
 
-func (s Subject) strategyCause() report.Cause {
+func (s Subject) strategyCause() Reason {
 	latest := s.Workload.Latest()
 	defined := latest.Definition()
 	if defined.Update.Order == kinds.Recreate {
-		return Cause(latest.Object, "spec.strategy.type", "Recreate stops all pods before a new one starts")
+		return Blame(latest.Object, "spec.strategy.type", "Recreate stops all pods before a new one starts")
 	}
 	_, stopped := defined.Steps(int(latest.Replicas))
 	field, says := "spec.updateStrategy", "an update stops a pod before its successor runs"
@@ -122,51 +120,55 @@ func (s Subject) strategyCause() report.Cause {
 		field += ".rollingUpdate.maxUnavailable"
 		says = fmt.Sprintf("maxUnavailable comes to %d of %d, and no budget holds a rollout back", stopped, latest.Replicas)
 	}
-	return Cause(latest.Object, field, says)
+	return Blame(latest.Object, field, says)
 }
 
 // budgetCauses names the budgets that let too many pods go, or says that there is none.
-func (s Subject) budgetCauses(q *need.Quorum) []report.Cause {
-	var causes []report.Cause
+func (s Subject) budgetCauses(q *need.Quorum) []Reason {
+	var causes []Reason
 	for _, g := range s.Catalog.Guards(q.Members...) {
 		switch {
 		case !g.Whole:
-			causes = append(causes, Cause(g.Object, "spec.selector", "selects only some of the pods that count as one"))
+			causes = append(causes, Blame(g.Object, "spec.selector", "selects only some of the pods that count as one"))
 		case g.Keeps < q.Pods:
 			says := fmt.Sprintf("lets a drain go down to %s", fact.Count(g.Keeps, "pod"))
-			causes = append(causes, Cause(g.Object, g.Field, says))
+			causes = append(causes, Blame(g.Object, g.Field, says))
 		default:
-			causes = append(causes, Cause(g.Object, "spec.selector", "also counts other pods, so more of these may go"))
+			causes = append(causes, Blame(g.Object, "spec.selector", "also counts other pods, so more of these may go"))
 		}
 	}
 	if len(causes) == 0 {
-		return []report.Cause{s.missingBudget()}
+		return []Reason{s.missingBudget()}
 	}
 	return causes
 }
 
 // missingBudget names the budget that the workload would have, at the workload's own name.
-func (s Subject) missingBudget() report.Cause {
+func (s Subject) missingBudget() Reason {
 	ref := manifest.Ref{Kind: "PodDisruptionBudget", Namespace: s.Workload.Namespace, Name: s.Workload.Name}
 	_, namesake := cluster.Get[*policyv1.PodDisruptionBudget](s.Catalog.View, ref.Kind, ref.Namespace, ref.Name)
 	if namesake != nil {
-		return Cause(namesake, "spec.selector", "does not select the pods of "+s.Workload.Kind+" "+s.Workload.Name)
+		return Blame(namesake, "spec.selector", "does not select the pods of "+s.Workload.Kind+" "+s.Workload.Name)
 	}
 	const says = "no PodDisruptionBudget selects its pods, so no eviction waits for a replacement"
-	cause := Cause(s.Workload.Latest().Object, "metadata.name", says)
-	cause.Object, cause.Field = ref.String(), ""
-	return cause
+	told := Cause(s.Workload.Latest().Object, "metadata.name", says)
+	told.Object, told.Field = ref.String(), ""
+	if told.Made != nil {
+		// Whether an operator's pods get a budget is up to the operator.
+		return Reason{Object: s.Workload.Ref, Told: told}
+	}
+	return Reason{Object: ref, Told: told}
 }
 
 // crowdingCauses says why one target can hold more pods than the quorum can spare.
-func (s Subject) crowdingCauses(outcome *search.Outcome) []report.Cause {
+func (s Subject) crowdingCauses(outcome *search.Outcome) []Reason {
 	q, view, key := outcome.Dip.Quorum, s.Catalog.View, corev1.LabelHostname
 	if s.Scenario.Last().Unit == scenario.Zone {
 		key = s.ZoneLabel
 	}
 	spare, domain := q.Replicas-q.Pods, fact.Domain(key)
 	if s.Scenario.Displacements() > 1 {
-		return []report.Cause{s.replicasCause(fmt.Sprintf("can spare only %s", fact.Count(spare, "pod")))}
+		return []Reason{s.replicasCause(fmt.Sprintf("can spare only %s", fact.Count(spare, "pod")))}
 	}
 	usable := view.NoNodes()
 	for _, w := range q.Members {
@@ -178,12 +180,12 @@ func (s Subject) crowdingCauses(outcome *search.Outcome) []report.Cause {
 		if q.Majority && domains == 2 {
 			says = fmt.Sprintf("two %ss can never hold a majority safely: one of them always has half or more", domain)
 		}
-		return []report.Cause{s.replicasCause(says)}
+		return []Reason{s.replicasCause(says)}
 	}
 	if outcome.When == report.Always && !outcome.Fixed && len(q.Members) == 1 {
 		if causes := s.conflictCauses(outcome); len(causes) > 0 {
 			return causes
 		}
 	}
-	return []report.Cause{s.missingRule(fmt.Sprintf("more than %s", fact.Count(spare, "pod")))}
+	return []Reason{s.missingRule(fmt.Sprintf("more than %s", fact.Count(spare, "pod")))}
 }

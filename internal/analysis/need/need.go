@@ -89,20 +89,24 @@ func (s *Service) Report() *report.Need {
 	if !s.Own.Firm() && len(s.Dependencies) == 0 {
 		return nil
 	}
-	described := &report.Need{Pods: s.Own.Pods, Of: s.Own.Replicas}
-	if len(s.Own.Members) > 1 {
-		described.Group = names(s.Own.Members)
-	}
-	for _, q := range s.Dependencies {
-		described.DependsOn = append(described.DependsOn, names(q.Members)...)
-	}
-	return described
+	group, dependencies := s.Others()
+	return &report.Need{Pods: s.Own.Pods, Of: s.Own.Replicas, Group: names(group), DependsOn: names(dependencies)}
 }
 
-func names(workloads []*control.Workload) []string {
-	list := make([]string, len(workloads))
-	for i, w := range workloads {
-		list[i] = w.String()
+// Others lists the workloads that Report names: those that count as one, and those that are depended on.
+func (s *Service) Others() (group, dependencies []*control.Workload) {
+	if len(s.Own.Members) > 1 {
+		group = s.Own.Members
+	}
+	for _, q := range s.Dependencies {
+		dependencies = append(dependencies, q.Members...)
+	}
+	return group, dependencies
+}
+
+func names(workloads []*control.Workload) (list []string) {
+	for _, w := range workloads {
+		list = append(list, w.String())
 	}
 	return list
 }

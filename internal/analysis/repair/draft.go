@@ -15,23 +15,6 @@ import (
 // path leads to a field, by keys and indexes.
 type path []string
 
-// parsePath cuts a cause's field, such as a.b[0][c.d/e], into a, b, 0 and c.d/e.
-func parsePath(field string) path {
-	var p path
-	for field != "" {
-		var key string
-		if rest, ok := strings.CutPrefix(field, "["); ok {
-			key, field, _ = strings.Cut(rest, "]")
-		} else if end := strings.IndexAny(field, ".["); end >= 0 {
-			key, field = field[:end], field[end:]
-		} else {
-			key, field = field, ""
-		}
-		p, field = append(p, key), strings.TrimPrefix(field, ".")
-	}
-	return p
-}
-
 func (p path) to(keys ...string) path { return slices.Concat(p, path(keys)) }
 
 func (p path) at(index int) path { return p.to(strconv.Itoa(index)) }

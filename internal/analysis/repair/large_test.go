@@ -94,13 +94,14 @@ func TestTrialsLeaveTheModelAsItWas(t *testing.T) {
 		cluster, manifests := readCase(t, name)
 		c := onCluster(t, cluster).Targets[0].Build(nil)
 		model, request := engine.Load(c), engine.Request{Apply: parse(t, manifest.Manifests, manifests)}
+		sites := sitesFor(&request, c, model)
 		ask := func() *report.Report {
 			r, err := model.Check(t.Context(), request)
 			must(t, err)
 			return r
 		}
 		want, fixed := ask(), ask()
-		repair.Add(t.Context(), fixed, request, []*repair.Site{repair.NewSite(c, model, nil, nil)}, false)
+		repair.Add(t.Context(), fixed, request, sites, false)
 		if diff := cmp.Diff(want, ask()); diff != "" || len(summaries(fixed, report.Error)) == 0 {
 			t.Errorf("%s has no fix, or its report has changed:\n%s", name, diff)
 		}
@@ -114,10 +115,12 @@ func BenchmarkFixes(b *testing.B) {
 	for b.Loop() {
 		start := time.Now()
 		model := engine.Load(c)
-		r, err := model.Check(b.Context(), engine.Request{})
+		var request engine.Request
+		sites := sitesFor(&request, c, model)
+		r, err := model.Check(b.Context(), request)
 		must(b, err)
 		checked := time.Now()
-		repair.Add(b.Context(), r, engine.Request{}, []*repair.Site{repair.NewSite(c, model, nil, nil)}, true)
+		repair.Add(b.Context(), r, request, sites, true)
 		checking, fixing = checking+checked.Sub(start), fixing+time.Since(checked)
 	}
 	b.ReportMetric(float64(fixing)/float64(checking), "fixes/check")

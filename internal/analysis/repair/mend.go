@@ -1,14 +1,16 @@
 package repair
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"sort"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/analysis/engine"
+	"github.com/berth/berth/internal/analysis/whatif"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/work"
 	"github.com/berth/berth/report"
 )
 
@@ -18,10 +20,8 @@ import (
 const (
 	// In a cluster with no more pods than this, each finding can afford a search of its own.
 	roomyPods = 50
-	// briskBudget is the most states of one search, where each workload's patch is checked by itself.
-	briskBudget = 2_000
-	// With more pods than this, one more question about every workload takes too long.
-	manyPods = 10_000
+	// briskStates is the most states of one search, where each workload's patch is checked by itself.
+	briskStates = 2_000
 	// Pools that overlap are checked apart, and this many checks are made at most.
 	mostStages = 4
 	// A pool whose first size leaves findings is tried once more, this many percent as large.
@@ -36,9 +36,12 @@ type stage struct {
 	// after names, for each of the other findings, the pool root whose nodes its workload may use.
 	after  map[*search]*root
 	others []*search
-	// moves and running are read before the model changes.
+	// moves, running, atRest and tied are read before the model changes.
 	moves   map[manifest.Ref][]move
 	running map[manifest.Ref][]*manifest.Object
+	atRest  map[manifest.Ref]bool
+	// tied holds the volumes of each workload of which no pod can leave a lost zone.
+	tied map[manifest.Ref][]*manifest.Object
 	// grown is the step that each pool root has taken.
 	grown map[*root]step
 }
@@ -47,7 +50,7 @@ func (g *loadedCluster) crowded() bool { return len(g.ofKind("Pod")) > roomyPods
 
 // mend finds the roots of the errors and warnings on one cluster, and a remedy for each.
 func (f *finder) mend(start *trial, searches []*search) []*root {
-	at := &census{start.loaded.model.Catalog(engine.Request{}), f.zoneLabel(), start.site.drivers}
+	at := &surveyor{start.loaded.model.Catalog(engine.Request{}), f.zoneLabel(), start.site.drivers}
 	roots := at.gather(searches)
 	for _, s := range f.stages(at, start, roots) {
 		if f.ctx.Err() == nil {
@@ -58,12 +61,13 @@ func (f *finder) mend(start *trial, searches []*search) []*root {
 }
 
 // stages reads all that it needs from the catalog, which is good only until the model changes.
-func (f *finder) stages(at *census, start *trial, roots []*root) []*stage {
+func (f *finder) stages(at *surveyor, start *trial, roots []*root) []*stage {
 	newStage := func() *stage {
 		return &stage{
 			finder: f, start: start,
 			after: map[*search]*root{}, moves: map[manifest.Ref][]move{}, grown: map[*root]step{},
-			running: map[manifest.Ref][]*manifest.Object{},
+			running: map[manifest.Ref][]*manifest.Object{}, tied: map[manifest.Ref][]*manifest.Object{},
+			atRest: map[manifest.Ref]bool{},
 		}
 	}
 	stages, crowded := []*stage{newStage()}, start.loaded.crowded()
@@ -97,9 +101,12 @@ func (f *finder) stages(at *census, start *trial, roots []*root) []*stage {
 				own = stageOf[pools[i]]
 				own.after[s] = pools[i]
 			}
-			own.running[w.Ref] = nil
+			own.running[w.Ref], own.atRest[w.Ref] = nil, !w.Deploying()
 			for _, pod := range w.Running {
 				own.running[w.Ref] = append(own.running[w.Ref], pod.Object)
+			}
+			if s.goal.waitsAfterZoneLoss() {
+				own.tied[w.Ref] = at.volumesTyingAll(w)
 			}
 			if own.others = append(own.others, s); r.key == zonalVolumes {
 				own.moves[w.Ref] = at.movesFor(w)
@@ -118,10 +125,12 @@ func (s *stage) run() {
 	defer s.start.loaded.changed(added)()
 	s.others = unfixed(s.others)
 	s.relocate()
-	// On a very large cluster each of these checks takes seconds.
-	if g := s.start.loaded; g.crowded() && len(g.ofKind("Pod")) <= manyPods {
+	if s.start.loaded.crowded() {
 		s.spread(byWorkload(unfixed(s.others)))
-		s.patch(byWorkload(unfixed(s.others)))
+		left := byWorkload(unfixed(s.others))
+		withErrors := sort.Search(len(left), func(i int) bool { return left[i][0].goal.Severity != report.Error })
+		s.patch(left[:withErrors], effortForErrors, effortForErrors)
+		s.patch(left[withErrors:], effortForPatches, effortPerPatch)
 	}
 	for _, o := range s.others {
 		for i := range o.found {
@@ -131,12 +140,14 @@ func (s *stage) run() {
 }
 
 // brisk returns a finder for checks that are cheap, and that say what they could not prove.
-func (f *finder) brisk(start *trial) *finder {
+func (f *finder) brisk(start *trial, meter *work.Meter) *finder {
 	request := f.request
-	if request.Budget == 0 || request.Budget > briskBudget {
-		request.Budget = briskBudget
+	if request.Budget == 0 || request.Budget > briskStates {
+		request.Budget = briskStates
 	}
-	return &finder{ctx: f.ctx, request: request, asIs: []*trial{start}, verdicts: map[question]verdicts{}, quick: true}
+	return &finder{
+		ctx: f.ctx, request: request, asIs: []*trial{start}, meter: meter, verdicts: map[question]verdicts{}, quick: true,
+	}
 }
 
 // grow gives each pool the smaller of two sizes that clears the most of its findings.
@@ -177,7 +188,7 @@ func (s *stage) grow() {
 
 // harmless reports whether added nodes make nothing worse for the workloads that count them, or need a pod on each.
 func (s *stage) harmless(t *trial) bool {
-	f := s.brisk(s.start)
+	f := s.brisk(s.start, nil)
 	maps.Copy(f.verdicts, s.verdicts)
 	after := f.judgeAll(t)
 	return after.whole && len((&search{finder: f}).setbacks(s.start, t.plan, after)) == 0
@@ -200,18 +211,7 @@ func (s *stage) replayAll(t *trial, searches []*search) map[manifest.Ref]verdict
 			}
 		}
 	}
-	return s.askEach(t, only, selections)
-}
-
-// askEach puts one question for many workloads of the cluster.
-func (s *stage) askEach(t *trial, only []manifest.Ref, selections []engine.Selection) map[manifest.Ref]verdicts {
-	answers := map[manifest.Ref]verdicts{}
-	all := s.ask(t, only, selections, false)
-	for _, result := range all.results {
-		ref := manifest.ParseRef(result.Workload)
-		answers[ref] = verdicts{append(answers[ref].results, result), true}
-	}
-	return answers
+	return s.ask(t, only, selections, false).byWorkload(only)
 }
 
 // clears reports whether an answer has no error or warning left in the place of a trouble.
@@ -239,33 +239,21 @@ func clears(v verdicts, old trouble, t *trial) (checked, bool) {
 
 // growth is the step that adds a pool's nodes.
 func (p *pool) growth(start *trial, percent int) step {
-	added, copier := p.size(percent), &situation{trial: start}
-	largest := p.largest.Object.Value.(*corev1.Node)
-	var models []*corev1.Node
+	added := p.size(percent)
+	largest := p.largest.Object.Value.(*corev1.Node).Status.Allocatable
+	var copies []whatif.NodeCopy
 	for _, zone := range p.zones {
-		model := *p.models[zone].Object.Value.(*corev1.Node)
-		model.Status.Allocatable = largest.Status.Allocatable
-		models = append(models, &model)
-	}
-	residents := copier.residents(models)
-	words := p.remedy(added)
-	next := step{summary: words.summary, givesUp: words.givesUp, subject: "nodes of " + p.name, cost: costGrowth}
-	for i, model := range models {
-		for n := range added[p.zones[i]] {
-			next.adds = append(next.adds, copier.copyOf(model, renaming(model, n+1), residents[model.Name])...)
+		for n := range added[zone] {
+			next := copyOf(p.models[zone], n+1)
+			next.Edit = func(node *corev1.Node) { node.Status.Allocatable = largest }
+			copies = append(copies, next)
 		}
 	}
-	return next
-}
-
-// renaming names the nth copy of a node.
-func renaming(model *corev1.Node, n int) map[string]string {
-	name := fmt.Sprintf("%s-added-%d", model.Name, n)
-	renamed := map[string]string{model.Name: name}
-	if hostname := model.Labels[corev1.LabelHostname]; hostname != "" {
-		renamed[hostname] = name
+	words := p.remedy(added)
+	return step{
+		summary: words.summary, givesUp: words.givesUp, subject: "nodes of " + p.name, cost: costGrowth,
+		adds: whatif.EmptyNodes(start.loaded.model.Catalog(engine.Request{}), copies),
 	}
-	return renamed
 }
 
 // relocate moves the pods whose volumes crowd a zone, and checks all the moves in one question.

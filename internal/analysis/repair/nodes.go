@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/analysis/engine"
+	"github.com/berth/berth/internal/analysis/whatif"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/match"
@@ -36,7 +38,7 @@ func (s *situation) usableNodes(w *workload) []*corev1.Node {
 // wantsNodes is false where more nodes surely change nothing.
 func (s *situation) wantsNodes(w *workload) bool {
 	switch {
-	case w.Kind == "DaemonSet" || s.Effect == report.Rejected:
+	case w.Kind == "DaemonSet" || s.Effect == report.Rejected || s.plan.changes("nodes"):
 		return false
 	case s.Effect == report.Outage:
 		return s.When == report.Always
@@ -86,21 +88,15 @@ func compareSize(a, b *corev1.Node) int {
 
 // addCopies offers up to most nodes, which take after the models in turn.
 func (s *situation) addCopies(models []*corev1.Node, most int, newZones bool) {
-	var residents map[string][]*corev1.Pod
 	s.add("nodes", most, func(strength int) (wording, []*manifest.Object) {
-		if residents == nil {
-			residents = s.residents(models)
-		}
-		var objects []*manifest.Object
-		counts := make([]int, len(models))
-		for i := range strength + 1 {
+		catalog := s.loaded.model.Catalog(engine.Request{})
+		copies, counts := make([]whatif.NodeCopy, strength+1), make([]int, len(models))
+		for i := range copies {
 			model := models[i%len(models)]
 			counts[i%len(models)]++
-			renamed := renaming(model, i+1)
-			if newZones {
-				renamed[model.Labels[s.zoneLabel]] = fmt.Sprintf("added-zone-%d", i+1)
+			if copies[i] = copyOf(catalog.View.Nodes[catalog.View.NodeNamed(model.Name)], i+1); newZones {
+				copies[i].Edit = relabel(model.Labels[s.zoneLabel], fmt.Sprintf("added-zone-%d", i+1))
 			}
-			objects = append(objects, s.copyOf(model, renamed, residents[model.Name])...)
 		}
 		var parts []string
 		for i, model := range models[:min(len(models), strength+1)] {
@@ -115,51 +111,23 @@ func (s *situation) addCopies(models []*corev1.Node, most int, newZones bool) {
 			}
 			parts = append(parts, part)
 		}
-		return wording{"add " + strings.Join(parts, " and "), "the price of " + fact.Count(strength+1, "node")}, objects
+		words := wording{"add " + strings.Join(parts, " and "), "the price of " + fact.Count(strength+1, "node")}
+		return words, whatif.EmptyNodes(catalog, copies)
 	})
 }
 
-// residents finds the pods that come with each of these nodes: those of DaemonSets, and static ones.
-func (s *situation) residents(nodes []*corev1.Node) map[string][]*corev1.Pod {
-	byNode := map[string][]*corev1.Pod{}
-	for _, node := range nodes {
-		byNode[node.Name] = nil
-	}
-	for _, o := range s.loaded.ofKind("Pod") {
-		if pod, ok := o.Value.(*corev1.Pod); ok {
-			_, wanted := byNode[pod.Spec.NodeName]
-			if owner := metav1.GetControllerOfNoCopy(
-				pod,
-			); wanted && owner != nil &&
-				(owner.Kind == "DaemonSet" || owner.Kind == "Node") {
-				byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], pod)
+// copyOf names the nth copy of a node.
+func copyOf(model *cluster.Node, n int) whatif.NodeCopy {
+	return whatif.NodeCopy{Like: model, Name: model.Name + whatif.AddedInfix + strconv.Itoa(n)}
+}
+
+// relabel changes one value in all labels of a node, since drivers have zone labels of their own.
+func relabel(from, to string) func(*corev1.Node) {
+	return func(node *corev1.Node) {
+		for key, value := range node.Labels {
+			if value == from {
+				node.Labels[key] = to
 			}
 		}
 	}
-	return byNode
-}
-
-// copyOf makes a node with its drivers and resident pods. renamed maps its name, and values of its labels, to new ones.
-func (s *situation) copyOf(model *corev1.Node, renamed map[string]string, residents []*corev1.Pod) []*manifest.Object {
-	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: renamed[model.Name], Labels: map[string]string{}},
-		Spec:       model.Spec,
-		Status:     model.Status,
-	}
-	node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil
-	for key, value := range model.Labels {
-		node.Labels[key] = cmp.Or(renamed[value], value)
-	}
-	objects := []*manifest.Object{newObject("Node", node)}
-	if drivers := valueOf[*storagev1.CSINode](s.trial, "CSINode", "", model.Name); drivers != nil {
-		drivers = drivers.DeepCopy()
-		drivers.Name = node.Name
-		objects = append(objects, newObject("CSINode", drivers))
-	}
-	for _, resident := range residents {
-		pod := resident.DeepCopy()
-		pod.Name, pod.UID, pod.Spec.NodeName = pod.Name+"-on-"+node.Name, "", node.Name
-		objects = append(objects, newObject("Pod", pod))
-	}
-	return objects
 }

@@ -32,7 +32,7 @@ func (s *situation) resourceStep(o *manifest.Object, edits []profile.Edit, words
 	resource := o.Made.Resources[edits[0].Resource]
 	d := newDraft(resource)
 	for _, e := range edits {
-		switch field := parsePath(e.Field); {
+		switch field := path(manifest.Steps(e.Field)); {
 		case e.Append:
 			d.push(field, asJSON(e.Content))
 		case e.Content == nil:

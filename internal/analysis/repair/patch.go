@@ -5,16 +5,14 @@ import (
 
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/work"
-	"github.com/berth/berth/report"
 )
 
 const (
-	// effortPerPatch is what the patches of one workload may take, unless it has an error.
-	effortPerPatch effort = 20_000
-	// effortForPatches, and a few steps for each pod, is what all of a stage's may take. It is looked at after each batch.
-	effortForPatches effort = 60_000
-	effortPerPod     effort = 8
-	patchBatch              = 4
+	// effortPerPatch is the turn of one workload, unless it has an error.
+	effortPerPatch = 20_000
+	// effortForPatches is what all of a stage's may take beyond one question. It is looked at after each batch.
+	effortForPatches = 60_000
+	patchBatch       = 4
 )
 
 // byWorkload gathers each workload's findings, in the order in which they are best mended.
@@ -30,38 +28,31 @@ func byWorkload(searches []*search) (groups [][]*search) {
 	return groups
 }
 
-// patch searches for an edit that loosens no rule of placement, workload by workload and the errors
-// first. The workloads do not change the model, so they are tried side by side.
-func (s *stage) patch(workloads [][]*search) {
-	left := effortForPatches + effortPerPod*s.start.loaded.sweepEffort()
+// patch searches for an edit that loosens no rule of placement, workload by workload until the
+// steps are spent. The workloads do not change the model, so they are tried side by side.
+func (s *stage) patch(workloads [][]*search, allowed, turn int) {
+	least := s.start.loaded.effortToAsk()
+	if least > turnsPerFinding*turn {
+		return
+	}
+	meter := work.Limited(allowed + least)
 	for batch := range slices.Chunk(workloads, patchBatch) {
-		// Errors may overdraw by their own allowance.
-		floor := effort(0)
-		if batch[0][0].goal.Severity == report.Error {
-			floor = -effortForErrors
-		}
-		if left <= floor || s.ctx.Err() != nil {
+		if meter.Left() == 0 || s.ctx.Err() != nil {
 			return
 		}
-		spent := make([]effort, len(batch))
-		work.InParallel(len(batch), func(i int) { spent[i] = s.patchOne(batch[i]) })
-		for _, each := range spent {
-			left -= each
-		}
+		work.InParallel(len(batch), func(i int) { meter.Add(s.patchOne(batch[i], turn)) })
 	}
 }
 
 // patchOne takes the findings of one workload.
-func (s *stage) patchOne(searches []*search) (spent effort) {
-	f, before := s.brisk(s.start), s.start.about(searches[0].goal.workload)
+func (s *stage) patchOne(searches []*search, turn int) (spent int) {
+	ref := searches[0].goal.workload
+	f := s.brisk(s.start, work.Limited(turnsPerFinding*turn+s.start.loaded.effortToAsk()))
+	f.atRest = s.atRest[ref]
+	before := s.start.about(ref)
 	if known, ok := s.verdicts[before]; ok {
 		f.verdicts[before] = known
 	}
-	allowed := effortPerPatch
-	if searches[0].goal.Severity == report.Error {
-		allowed = effortForErrors
-	}
-	f.left = allowed
 	var found []checked
 	for _, o := range searches {
 		quick := &search{finder: f, start: s.start, goal: o.goal, admits: plan.gentle}
@@ -69,10 +60,10 @@ func (s *stage) patchOne(searches []*search) (spent effort) {
 		if i := slices.IndexFunc(found, func(c checked) bool { return quick.passes(c.trial) }); i >= 0 {
 			quick.found = []checked{quick.describe(found[i].trial)}
 		}
-		quick.run(1)
+		quick.run(1, turn-f.meter.Spent())
 		o.found, found = quick.found, append(found, quick.found...)
 	}
-	return allowed - f.left
+	return f.meter.Spent()
 }
 
 // gentle reports whether a plan only patches workloads and their policies, and lets no

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
@@ -46,6 +47,12 @@ type step struct {
 // changesCluster reports whether the step edits what no manifest can change.
 func (s step) changesCluster() bool {
 	return s.inCluster && slices.Contains([]string{"Node", "PersistentVolume", "PersistentVolumeClaim"}, s.object.Kind)
+}
+
+func (s step) onlyChangesPace() bool {
+	return len(s.fields) > 0 && !slices.ContainsFunc(s.fields, func(field path) bool {
+		return !field.under("spec", "strategy") && !field.under("spec", "updateStrategy")
+	})
 }
 
 // plan is steps in the order in which they are taken.
@@ -158,6 +165,8 @@ type checked struct {
 	remains string
 	// after is the change to the cluster on top of which the trial was checked.
 	after string
+	// among counts the other workloads whose fixes were in place when it was checked.
+	among int
 }
 
 // fix words a plan. It has a patch only if the patch is the whole repair, and is to the
@@ -176,6 +185,9 @@ func (c checked) fix(live bool) report.Fix {
 	}
 	if len(c.uncovered) > 0 {
 		losses = append(losses, "then expect a warning for "+strings.Join(c.uncovered, ", "))
+	}
+	if c.among > 0 {
+		losses = append(losses, "it was checked only together with the fixes of "+fact.Count(c.among, "other workload"))
 	}
 	if len(c.sampled) > 0 {
 		losses = append(losses, "its check of "+strings.Join(c.sampled, ", ")+" was not exhaustive")

@@ -13,7 +13,6 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/kube/control"
-	"github.com/berth/berth/report"
 )
 
 // pool is the nodes that some workloads may use, and what those workloads lack there.
@@ -41,28 +40,17 @@ type demand struct {
 	nodes int
 }
 
-func (at *census) nodesFor(w *control.Workload) cluster.NodeSet {
+func (at *surveyor) nodesFor(w *control.Workload) cluster.NodeSet {
 	return at.Eligible(w.Latest().Revision).Clone().Keep(at.View.Registered())
 }
 
-func (at *census) requestsOf(w *control.Workload) cluster.Resources {
+func (at *surveyor) requestsOf(w *control.Workload) cluster.Resources {
 	return at.AdmittedPod(w.Latest().Revision).Requests
 }
 
-// roomWhenEmpty is what a copy of a node has left beside the pods that come with it.
-func roomWhenEmpty(node *cluster.Node, name corev1.ResourceName) int64 {
-	room := node.Allocatable.Of(name)
-	for _, pod := range node.Pods {
-		if pod.Stays() {
-			room -= pod.Requests.Of(name)
-		}
-	}
-	return room
-}
-
-func (at *census) fitsEmptyNode(w *control.Workload) bool {
+func (at *surveyor) fitsEmptyNode(w *control.Workload) bool {
 	for n := range at.nodesFor(w).All() {
-		tooLarge := func(a cluster.Amount) bool { return a.Value > roomWhenEmpty(at.View.Nodes[n], a.Name) }
+		tooLarge := func(a cluster.Amount) bool { return a.Value > at.View.Nodes[n].RoomWhenEmpty(a.Name) }
 		if !slices.ContainsFunc(at.requestsOf(w), tooLarge) {
 			return true
 		}
@@ -78,7 +66,7 @@ func bySize(a, b *cluster.Node) int {
 }
 
 // survey reads the pool's nodes, and the demands behind its findings.
-func (p *pool) survey(at *census, searches []*search) {
+func (p *pool) survey(at *surveyor, searches []*search) {
 	for n := range p.set.All() {
 		p.nodes = append(p.nodes, at.View.Nodes[n])
 	}
@@ -122,7 +110,7 @@ func (p *pool) survey(at *census, searches []*search) {
 }
 
 // demandAfter is the demand of a lost zone, or of a node. Confined pods must stay in the node's zone.
-func (p *pool) demandAfter(zone, node string, confined bool, at *census) demand {
+func (p *pool) demandAfter(zone, node string, confined bool, at *surveyor) demand {
 	var lost []*cluster.Node
 	open := p.zones
 	if node == "" {
@@ -150,7 +138,7 @@ func (p *pool) demandAfter(zone, node string, confined bool, at *census) demand 
 }
 
 // demandOf counts on no more of a node's room than is taken before the largest pod stops fitting.
-func (p *pool) demandOf(lost []*cluster.Node, open []string, asked, largest cluster.Resources, at *census) demand {
+func (p *pool) demandOf(lost []*cluster.Node, open []string, asked, largest cluster.Resources, at *surveyor) demand {
 	d := demand{open: open, nodes: 1}
 	gone := at.View.NoNodes()
 	for _, node := range lost {
@@ -165,7 +153,7 @@ func (p *pool) demandOf(lost []*cluster.Node, open []string, asked, largest clus
 				amount.Value -= sure(node.Allocatable.Of(amount.Name) - node.Used.Of(amount.Name))
 			}
 		}
-		if each := sure(roomWhenEmpty(p.largest, amount.Name)); amount.Value > 0 && each > 0 {
+		if each := sure(p.largest.RoomWhenEmpty(amount.Name)); amount.Value > 0 && each > 0 {
 			d.short, d.perNode = append(d.short, amount), append(d.perNode, cluster.Amount{Name: amount.Name, Value: each})
 		}
 	}
@@ -245,20 +233,13 @@ func (p *pool) nameIn(view *cluster.View) string {
 	return name
 }
 
-var eventWords = map[report.Scenario]string{
-	report.Drain:    "a drain",
-	report.NodeLoss: "a node's loss",
-	report.ZoneLoss: "a zone's loss",
-	report.Upgrade:  "an upgrade",
-}
-
 // describe says what the pool is like, and when that leaves pods without a node.
 func (p *pool) describe(searches []*search) string {
 	var events []string
 	var fullest cluster.Amount
 	blamed := map[string]bool{}
 	for _, s := range searches {
-		if event := cmp.Or(eventWords[s.goal.scenario], "a "+string(s.goal.scenario)); !slices.Contains(events, event) {
+		if event := s.goal.played().Words(); !slices.Contains(events, event) {
 			events = append(events, event)
 		}
 		for _, c := range s.goal.causes {

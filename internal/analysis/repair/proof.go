@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
@@ -120,8 +121,12 @@ func (t *trial) hasUnsaid(found trouble, steps plan) bool {
 
 // describe notes what a fix leaves open.
 func (s *search) describe(t *trial) checked {
+	return s.describeBy(t, s.judge(t, s.goal.workload), s.judgeAll(t))
+}
+
+// describeBy takes the verdicts on the goal's workload, and on all.
+func (s *search) describeBy(t *trial, own, all verdicts) checked {
 	c := checked{trial: t}
-	own := s.judge(t, s.goal.workload)
 	for _, found := range own.troubles() {
 		if found.Severity == report.Warning && !s.judge(s.start, found.workload).has(found) {
 			c.uncovered = append(c.uncovered, fmt.Sprintf("%s (%s)", found.scenario, found.Effect))
@@ -131,11 +136,45 @@ func (s *search) describe(t *trial) checked {
 		c.remains = open.Message
 	}
 	c.uncovered = slices.Compact(c.uncovered)
-	for _, scenario := range report.Scenarios() {
-		isSampled := func(r report.Result) bool { return r.Scenario == scenario && !r.Exhaustive }
-		if slices.ContainsFunc(own.results, isSampled) || slices.ContainsFunc(s.judgeAll(t).results, isSampled) {
-			c.sampled = append(c.sampled, string(scenario))
+	for _, name := range scenario.Names() {
+		isSampled := func(r result) bool { return r.Scenario == name && !r.Exhaustive }
+		if slices.ContainsFunc(own.results, isSampled) || slices.ContainsFunc(all.results, isSampled) {
+			c.sampled = append(c.sampled, string(name))
 		}
 	}
 	return c
+}
+
+// neverSeenIn reports whether the goal's scenario has been searched in a trial, not to the end, and nothing found.
+func (s *search) neverSeenIn(t *trial) bool {
+	q := t.about(s.goal.workload)
+	q.scenario = s.goal.scenario
+	result := s.verdicts[q].result(q.scenario)
+	return result != nil && !result.Exhaustive && result.Orders > 0 && len(result.Findings) == 0
+}
+
+// acceptUnproven takes that trial for want of a better, if a brief check finds no harm in it. Its fix says so.
+func (s *search) acceptUnproven() {
+	t := s.unproven
+	if t == nil || len(s.found) > 0 {
+		return
+	}
+	brief := &search{finder: s.brisk(s.start, s.meter), start: s.start, goal: s.goal}
+	brief.asIs, brief.quick = s.asIs, false
+	for _, other := range s.asIs {
+		if known, ok := s.verdicts[other.about(s.goal.workload)]; ok {
+			brief.verdicts[other.about(s.goal.workload)] = known
+		}
+	}
+	after := brief.judgeAll(t)
+	if own := after.of(s.goal.workload); brief.harmless(t, after) && own.result(s.goal.scenario) != nil {
+		if open, _ := own.find(s.goal); open == nil {
+			s.found = append(s.found, brief.describeBy(t, own, after))
+		}
+	}
+}
+
+// harmless reports whether the verdicts on a trial show nothing worse, on any cluster.
+func (s *search) harmless(t *trial, after verdicts) bool {
+	return after.whole && len(s.setbacks(s.start, t.plan, after)) == 0 && s.harmlessElsewhere(t)
 }

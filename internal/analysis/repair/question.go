@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,21 +19,21 @@ import (
 type question struct {
 	site *Site
 	plan string
-	// workload is zero for all.
-	workload manifest.Ref
+	// workload is as a report names it.
+	workload string
 	// scenario is empty for all.
 	scenario report.Scenario
 	causes   bool
 }
 
 func (t *trial) about(workload manifest.Ref) question {
-	return question{site: t.site, plan: t.plan.signature(), workload: workload}
+	return question{site: t.site, plan: t.plan.signature(), workload: workload.String()}
 }
 
 func (f *finder) remembered(q question, ask func() verdicts) verdicts {
 	v, known := f.verdicts[q]
 	if !known {
-		if v = ask(); v.whole || !f.overdrawn() {
+		if v = ask(); v.whole || f.meter.Left() > 0 {
 			f.verdicts[q] = v
 		}
 	}
@@ -44,15 +45,16 @@ func (f *finder) recall(r *report.Report) {
 	if len(f.request.Scenarios) > 0 || len(r.Incomplete) > 0 {
 		return
 	}
-	applied := map[manifest.Ref]bool{}
+	applied := map[string]bool{}
 	for _, o := range f.request.Apply {
-		applied[o.Ref] = true
+		applied[o.String()] = true
 	}
-	for _, result := range r.Results {
+	for i := range r.Results {
 		// Of the cluster's workloads, a check of manifests tells only what gets worse.
-		if ref := manifest.ParseRef(result.Workload); f.request.Apply == nil || applied[ref] {
-			q := f.asIsOn(result.Cluster).about(ref)
-			f.verdicts[q] = verdicts{append(f.verdicts[q].results, result), true}
+		if told := &r.Results[i]; f.request.Apply == nil || applied[told.Workload] {
+			site := f.asIsOn(told.Cluster).site
+			q := question{site: site, workload: told.Workload}
+			f.verdicts[q] = verdicts{append(f.verdicts[q].results, resultOf(told, &site.ledger)), true}
 		}
 	}
 }
@@ -61,36 +63,43 @@ func (f *finder) recall(r *report.Report) {
 const fewPods = 200
 
 // Outside a small cluster, a question about several workloads gets a smaller budget, as it plays crowds.
-const budgetAmongMany = 30_000
+const statesAmongMany = 30_000
 
 func (f *finder) ask(t *trial, only []manifest.Ref, scenarios []engine.Selection, causes bool) verdicts {
-	if f.overdrawn() {
+	if f.meter.Left() == 0 {
 		return verdicts{}
 	}
 	g := f.clusterOf(t)
 	defer g.changed(t.changes)()
 	request := f.request
 	request.Apply, request.Only, request.Scenarios, request.VerdictsOnly = t.manifests, only, scenarios, !causes
-	request.Progress, request.Meter, request.BareNotes = nil, &work.Meter{}, false
+	request.Progress, request.Ledger, request.BareNotes = nil, &engine.Ledger{}, false
 	if len(only) > 1 && request.Budget == 0 && len(g.ofKind("Pod")) > fewPods {
-		request.Budget = budgetAmongMany
+		request.Budget = statesAmongMany
 	}
 	answer := g.model.Check
 	if len(only) == 0 && (f.quick || len(g.ofKind("Pod")) > fewPods) {
 		answer = g.model.Consequences
 	}
-	r, err := answer(f.ctx, request)
+	var r *report.Report
+	var err error
+	afforded := f.meter.Within(f.ctx, func(ctx context.Context, meter *work.Meter) {
+		request.Meter = meter
+		r, err = answer(ctx, request)
+	})
 	// An error means that a named target is gone, as when a shape's zones are named after the manifests.
-	if err != nil || f.ctx.Err() != nil {
+	if !afforded || err != nil || f.ctx.Err() != nil {
 		return verdicts{}
 	}
-	f.left -= effort(request.Meter.Spent()) + overhead(t, request, r)
-	for _, result := range r.Results {
-		for i := range result.Findings {
-			result.Findings[i].Steps = nil
+	f.meter.Add(overhead(t, request, r))
+	v := verdicts{whole: true}
+	for i, answered := range r.Results {
+		for k := range answered.Findings {
+			answered.Findings[k].Steps = nil
 		}
+		v.results = append(v.results, resultOf(&r.Results[i], request.Ledger))
 	}
-	return verdicts{r.Results, true}
+	return v
 }
 
 // replay plays one scenario for one workload, at the targets that the user named.
@@ -130,11 +139,23 @@ func (f *finder) selections() []engine.Selection {
 	return selections
 }
 
+// selectionsSwayedBy leaves out the drains and losses, which cost most, where a plan
+// only changes the pace of updates and no update is under way.
+func (f *finder) selectionsSwayedBy(p plan) []engine.Selection {
+	if !f.atRest || slices.ContainsFunc(p, func(s step) bool { return !s.onlyChangesPace() }) {
+		return f.selections()
+	}
+	return slices.DeleteFunc(
+		f.selections(),
+		func(s engine.Selection) bool { return scenario.Named(s.Scenario).Displaces() },
+	)
+}
+
 // judge plays every scenario for one workload.
 func (f *finder) judge(t *trial, workload manifest.Ref) verdicts {
 	return f.remembered(t.about(workload), func() verdicts {
 		// On a large cluster most of the price is for asking at all, and the wider question comes next.
-		large := f.clusterOf(t).sweepEffort() > effort(len(t.manifests))*effortPerWorkload
+		large := f.clusterOf(t).sweepEffort() > len(t.manifests)*effortPerWorkload
 		alone := t.site.isShape() && len(t.manifests) == 1
 		if (large || alone || f.quick) && len(t.plan) > 0 && indexOf(t.manifests, workload) >= 0 {
 			return f.judgeAll(t).of(workload)
@@ -152,9 +173,9 @@ func (f *finder) judgeEach(t *trial, workloads []manifest.Ref) {
 	if len(workloads) == 0 {
 		return
 	}
-	v := f.ask(t, workloads, f.selections(), false)
+	each := f.ask(t, workloads, f.selections(), false).byWorkload(workloads)
 	for _, ref := range workloads {
-		f.remembered(t.about(ref), func() verdicts { return v.of(ref) })
+		f.remembered(t.about(ref), func() verdicts { return each[ref] })
 	}
 }
 
@@ -163,7 +184,7 @@ func (f *finder) judgeAll(t *trial) verdicts {
 	return f.remembered(t.about(manifest.Ref{}), func() verdicts {
 		v := verdicts{whole: true}
 		if f.quick && len(t.manifests) == 1 && asWorkload(t.manifests[0]) != nil {
-			v = f.ask(t, []manifest.Ref{t.manifests[0].Ref}, f.selections(), false)
+			v = f.ask(t, []manifest.Ref{t.manifests[0].Ref}, f.selectionsSwayedBy(t.plan), false)
 		} else if t.manifests != nil {
 			v = f.ask(t, nil, f.selections(), false)
 		}

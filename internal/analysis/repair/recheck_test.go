@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/analysis/engine"
+	"github.com/berth/berth/internal/analysis/repair"
 	"github.com/berth/berth/internal/check"
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/input/edit"
@@ -34,6 +36,13 @@ func onCluster(t testing.TB, text string) check.Job {
 	return check.Job{
 		Targets: []check.Target{check.Cluster(inventory.Cluster{Name: "test", Objects: parse(t, manifest.Cluster, text)})},
 	}
+}
+
+// sitesFor makes the one site on which the findings of a request are mended.
+func sitesFor(request *engine.Request, c inventory.Cluster, model *engine.Model) []*repair.Site {
+	site := repair.NewSite(c, model, nil, nil)
+	request.Ledger = site.Ledger()
+	return []*repair.Site{site}
 }
 
 func run(t testing.TB, job check.Job, manifests string) *report.Report {

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
+	"github.com/berth/berth/report"
 )
 
 // zonalPod is a running pod with the volumes that tie it to its zone.
@@ -25,7 +26,7 @@ type zonalPod struct {
 }
 
 // volumesOf visits the volumes of a pod, each with the nodes that reach it.
-func (at *census) volumesOf(pod *cluster.Pod, visit func(*manifest.Object, cluster.NodeSet)) {
+func (at *surveyor) volumesOf(pod *cluster.Pod, visit func(*manifest.Object, cluster.NodeSet)) {
 	for _, claim := range pod.Claims {
 		if pv, object := explain.BoundVolume(at.View, pod.Namespace, claim); pv != nil {
 			visit(object, at.View.NodesReaching(pv))
@@ -33,14 +34,14 @@ func (at *census) volumesOf(pod *cluster.Pod, visit func(*manifest.Object, clust
 	}
 }
 
-func (at *census) tiedToZone(pod *cluster.Pod, zone string) (tied bool) {
+func (at *surveyor) tiedToZone(pod *cluster.Pod, zone string) (tied bool) {
 	at.volumesOf(pod, func(_ *manifest.Object, reach cluster.NodeSet) {
 		tied = tied || reach.Within(at.View.NodesWithLabel(at.zoneLabel, zone, nil))
 	})
 	return tied
 }
 
-func (at *census) zonalPods(w *control.Workload) (pods []zonalPod) {
+func (at *surveyor) zonalPods(w *control.Workload) (pods []zonalPod) {
 	for _, pod := range w.Running {
 		if pod.Node() == cluster.NoNode {
 			continue
@@ -75,7 +76,7 @@ func isLocal(volume *manifest.Object) bool {
 }
 
 // onOneNode reports whether a volume of the workload is local, or a driver records its data on certain nodes.
-func (at *census) onOneNode(w *control.Workload) (local bool) {
+func (at *surveyor) onOneNode(w *control.Workload) (local bool) {
 	for _, pod := range w.Running {
 		at.volumesOf(pod, func(volume *manifest.Object, _ cluster.NodeSet) {
 			record, _ := at.drivers.Inspect(volume.Value.(*corev1.PersistentVolume))
@@ -92,7 +93,7 @@ type move struct {
 }
 
 // movesFor evens a workload's pods out over the zones that it may use, the highest ordinals first.
-func (at *census) movesFor(w *control.Workload) (moves []move) {
+func (at *surveyor) movesFor(w *control.Workload) (moves []move) {
 	byZone := map[string][]zonalPod{}
 	for n := range at.nodesFor(w).All() {
 		byZone[at.View.Nodes[n].Labels[at.zoneLabel]] = nil
@@ -167,4 +168,35 @@ func relocation(g *loadedCluster, moves []move) (taken *step, changed []*manifes
 		givesUp: "the data must be restored or replicated to the new volume",
 		subject: "volumes", cost: costGrowth,
 	}, changed
+}
+
+func (t trouble) waitsAfterZoneLoss() bool { return t.losesZone() && t.Effect == report.Pending }
+
+// volumesTyingAll lists a workload's zonal volumes, if each of its pods has one.
+func (at *surveyor) volumesTyingAll(w *control.Workload) (volumes []*manifest.Object) {
+	pods := at.zonalPods(w)
+	if len(pods) < len(w.Running) {
+		return nil
+	}
+	for _, pod := range pods {
+		volumes = append(volumes, pod.volumes...)
+	}
+	return volumes
+}
+
+// replication is the step that replaces zonal volumes by ones which every zone reaches.
+func replication(volumes []*manifest.Object) step {
+	next := step{
+		summary: "move its data to volumes that are replicated across the zones",
+		givesUp: "such volumes cost more and write more slowly, and the data must be copied to them",
+		subject: "volumes", cost: costGrowth,
+	}
+	for _, o := range volumes {
+		pv := *o.Value.(*corev1.PersistentVolume)
+		pv.Spec.NodeAffinity, pv.Labels = nil, maps.Clone(pv.Labels)
+		delete(pv.Labels, corev1.LabelTopologyZone)
+		delete(pv.Labels, corev1.LabelFailureDomainBetaZone)
+		next.adds = append(next.adds, newObject("PersistentVolume", &pv))
+	}
+	return next
 }

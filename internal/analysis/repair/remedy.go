@@ -73,7 +73,7 @@ func asWorkload(o *manifest.Object) *workload {
 	if pods == nil {
 		return nil
 	}
-	return &workload{o, pods, parsePath(pods.SpecField())}
+	return &workload{o, pods, manifest.Steps(pods.SpecField())}
 }
 
 // selector returns nil for a kind that has no replicas to keep apart.
@@ -172,6 +172,7 @@ func (s *situation) forWorkload(w *workload) {
 		s.keepApart(w)
 	}
 	s.honorTaints(w)
+	s.mendSpreadsTogether(w)
 	s.followProfile(w)
 	s.changeReplicas(w)
 	s.letDaemonPreempt(w)

@@ -1,7 +1,7 @@
 // Package repair finds fixes for findings. The causes of a finding suggest
 // remedies; the engine then judges each on the changed manifests or cluster.
-// A fix is offered only where the effect is gone over every history, and no
-// scenario gets worse for any workload.
+// A fix is offered where the effect is gone over every history, and no scenario
+// gets worse for any workload. One that could not be checked so far says so.
 package repair
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/analysis/engine"
+	"github.com/berth/berth/internal/work"
 	"github.com/berth/berth/report"
 )
 
@@ -20,14 +21,14 @@ type finder struct {
 	request engine.Request
 	// asIs has a trial for each cluster, with nothing changed.
 	asIs []*trial
-	// left is what may still be spent.
-	left effort
-	// overdraft is nil, or how far below zero a trial that has begun may take it.
-	overdraft *effort
-	verdicts  map[question]verdicts
+	// meter holds what is left for the purpose in hand. Its limit also ends a question that has begun.
+	meter    *work.Meter
+	verdicts map[question]verdicts
 	// quick is true while the roots of a cluster are mended. Notes then do not count, and a patch
 	// to a workload is checked for that workload alone.
 	quick bool
+	// atRest is true if that workload has no pods to place or replace.
+	atRest bool
 }
 
 func newFinder(ctx context.Context, r *report.Report, request engine.Request, sites []*Site) *finder {
@@ -39,14 +40,16 @@ func newFinder(ctx context.Context, r *report.Report, request engine.Request, si
 	return f
 }
 
-func (f *finder) stopped() bool { return f.left <= 0 || f.ctx.Err() != nil }
-
-// overdrawn reports whether no more questions are put, not even to end a trial.
-func (f *finder) overdrawn() bool { return f.overdraft != nil && f.left+*f.overdraft <= 0 }
+func (f *finder) stopped() bool { return f.meter.Left() == 0 || f.ctx.Err() != nil }
 
 // asIsOn takes the name of one of the finder's clusters.
 func (f *finder) asIsOn(cluster string) *trial {
 	return f.asIs[slices.IndexFunc(f.asIs, func(t *trial) bool { return t.site.loaded.Name == cluster })]
+}
+
+// troublesIn takes a result of the report that is to get fixes.
+func (f *finder) troublesIn(result *report.Result) []trouble {
+	return troublesOf(result, &f.asIsOn(result.Cluster).site.ledger)
 }
 
 func (f *finder) searchFor(cluster string, goal trouble) *search {
@@ -60,9 +63,8 @@ func Add(ctx context.Context, r *report.Report, request engine.Request, sites []
 	f := newFinder(ctx, r, request, sites)
 	var errors, warnings, rest []*search
 	for _, result := range r.Results {
-		for i := range result.Findings {
-			finding := &result.Findings[i]
-			switch s := f.searchFor(result.Cluster, troubleOf(&result, i)); {
+		for _, finding := range f.troublesIn(&result) {
+			switch s := f.searchFor(result.Cluster, finding); {
 			case finding.Ignored != nil || finding.Severity == report.Note:
 				rest = append(rest, s)
 			case finding.Severity == report.Error:
@@ -81,20 +83,21 @@ func Add(ctx context.Context, r *report.Report, request engine.Request, sites []
 		}
 	}
 	// Each purpose has an allowance of its own, so a finding gets the same fixes in every format.
-	share := effort(1)
+	share := 1
 	if many {
 		// One question with the whole budget could take more than all of such a share.
-		share, f.request = shareAfterRoots, f.brisk(nil).request
+		share, f.request = shareAfterRoots, f.brisk(nil, nil).request
 	}
-	f.spend(effortForErrors/share+effort(len(r.Results))*effortPerResult, unfixed(errors), 1)
+	f.spend(effortForErrors/share+len(r.Results)*effortPerResult, unfixed(errors), 1)
 	f.spendIfEnough(effortForWarnings/share, unfixed(warnings), 1)
+	fixed := slices.DeleteFunc(slices.Clone(shown), func(s *search) bool { return len(s.found) == 0 })
+	f.mendLeftovers(unfixed(shown))
 	for _, s := range unfixed(shown) {
 		if !s.ended {
 			unsearched++
 		}
 	}
 	if !many {
-		fixed := slices.DeleteFunc(slices.Clone(shown), func(s *search) bool { return len(s.found) == 0 })
 		f.spendIfEnough(effortForAlternatives, fixed, mostFixes)
 	}
 	for _, start := range f.asIs {
@@ -117,27 +120,39 @@ func Add(ctx context.Context, r *report.Report, request engine.Request, sites []
 	return unsearched
 }
 
+// mendLeftovers settles for a weaker check where the searches have found nothing. Such a fix says how it was checked.
+func (f *finder) mendLeftovers(searches []*search) {
+	f.meter = work.Limited(effortForLeftovers)
+	for _, s := range searches {
+		s.acceptUnproven()
+	}
+	for _, start := range f.asIs {
+		if f.request.Apply != nil {
+			f.mendJointly(
+				start,
+				slices.DeleteFunc(unfixed(searches), func(s *search) bool { return s.ended || s.start != start }),
+			)
+		}
+	}
+}
+
 func unfixed(searches []*search) []*search {
 	return slices.DeleteFunc(slices.Clone(searches), func(s *search) bool { return len(s.found) > 0 })
 }
 
-// spend runs each search until it has the wanted number of fixes: first on an
-// equal share of the work, so that a hard one starves no other, then on what is left.
-func (f *finder) spend(left effort, searches []*search, wanted int) {
-	defer func() { f.overdraft = nil }()
-	grace := left / 2
-	for _, share := range []effort{left/effort(len(searches)+1) + 1, left} {
+// spend runs each search until it has the wanted number of fixes: first for an
+// equal turn, so that a hard one starves no other, then on what is left.
+func (f *finder) spend(allowed int, searches []*search, wanted int) {
+	f.meter = work.Limited(allowed)
+	for _, turn := range []int{allowed/(len(searches)+1) + 1, allowed} {
 		for _, s := range searches {
-			allowed := min(share, left)
-			f.left, f.overdraft = allowed, new(left-allowed+grace)
-			s.run(wanted)
-			left -= allowed - f.left
+			s.run(wanted, turn)
 		}
 	}
 }
 
 // spendIfEnough does not begin on more findings of a large cluster than it could get through.
-func (f *finder) spendIfEnough(allowed effort, searches []*search, wanted int) {
+func (f *finder) spendIfEnough(allowed int, searches []*search, wanted int) {
 	if len(searches) == 1 || leastEffort(searches) <= allowed {
 		f.spend(allowed, searches, wanted)
 	}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/internal/analysis/effect"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/locality"
@@ -34,12 +35,12 @@ type pattern struct {
 // subject is a finding with its workload.
 type subject struct {
 	trouble
-	*census
+	*surveyor
 	own *control.Workload
 }
 
-// census is the cluster as it is, from which roots are read.
-type census struct {
+// surveyor is the cluster as it is, from which roots are read.
+type surveyor struct {
 	*control.Catalog
 	zoneLabel string
 	drivers   locality.Drivers
@@ -91,7 +92,7 @@ func (s subject) lacksNodes() bool {
 }
 
 // gather sorts the findings on one cluster by their roots.
-func (at *census) gather(searches []*search) []*root {
+func (at *surveyor) gather(searches []*search) []*root {
 	var roots []*root
 	byKey := map[string]*root{}
 	for _, s := range searches {
@@ -110,7 +111,7 @@ func (at *census) gather(searches []*search) []*root {
 	return roots
 }
 
-func (at *census) rootOf(s subject) *root {
+func (at *surveyor) rootOf(s subject) *root {
 	for _, p := range patterns {
 		switch {
 		case s.own == nil || !p.matches(s):
@@ -137,19 +138,13 @@ func (at *census) rootOf(s subject) *root {
 			blamed = append(blamed, field)
 		}
 	}
-	message := cmp.Or(effectWords[s.Effect], "pods are "+string(s.Effect))
+	message := effect.Named(s.Effect).OfMany()
 	if len(blamed) > 0 {
 		message += ", because of " + fact.List(blamed)
 	} else {
 		message += ", and berth was stopped before it found why"
 	}
 	return &root{key: strings.Join(slices.Concat([]string{string(s.Effect)}, parts, blamed), " "), message: message}
-}
-
-var effectWords = map[report.Effect]string{
-	report.Pending:  "pods never run",
-	report.Rejected: "pods are refused",
-	report.Blocked:  "a drain never ends",
 }
 
 // name is the last key of a path that is no index.

@@ -139,9 +139,10 @@ func TestMendingLeavesTheModelAsItWas(t *testing.T) {
 	want, err := model.Check(t.Context(), request)
 	must(t, err)
 	explained := engine.Request{Scenarios: losses()}
+	sites := sitesFor(&explained, c, model)
 	r, err := model.Check(t.Context(), explained)
 	must(t, err)
-	repair.Add(t.Context(), r, explained, []*repair.Site{repair.NewSite(c, model, nil, nil)}, true)
+	repair.Add(t.Context(), r, explained, sites, true)
 	got, err := model.Check(t.Context(), request)
 	must(t, err)
 	if diff := cmp.Diff(want, got); diff != "" || len(r.Roots) == 0 {
@@ -152,11 +153,12 @@ func TestMendingLeavesTheModelAsItWas(t *testing.T) {
 func TestAStoppedSearchKeepsTheRootsAndSaysSo(t *testing.T) {
 	c := onCluster(t, troubled().String()).Targets[0].Build(nil)
 	model, request := engine.Load(c), engine.Request{Scenarios: losses()}
+	sites := sitesFor(&request, c, model)
 	r, err := model.Check(t.Context(), request)
 	must(t, err)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	unsearched := repair.Add(stopped, r, request, []*repair.Site{repair.NewSite(c, model, nil, nil)}, true)
+	unsearched := repair.Add(stopped, r, request, sites, true)
 	marked := 0
 	for _, result := range r.Results {
 		for _, f := range result.Findings {

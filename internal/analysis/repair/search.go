@@ -26,6 +26,8 @@ type search struct {
 	queue        []candidate
 	triesLeft    int
 	found        []checked
+	// unproven is the first trial in which a search that was cut off met no history with the goal.
+	unproven *trial
 }
 
 // candidate is a remedy for a trouble that a trial still has.
@@ -37,17 +39,20 @@ type candidate struct {
 
 func (c candidate) total() cost { return c.on.plan.cost() + c.cost }
 
-func (s *search) run(wanted int) {
-	if !s.begun && len(s.found) < wanted && !s.stopped() {
+// run begins no further trial once it has spent the steps of its turn.
+func (s *search) run(wanted, turn int) {
+	end := s.meter.Spent() + turn
+	goesOn := func() bool { return len(s.found) < wanted && s.meter.Spent() < end && !s.stopped() }
+	if !s.begun && goesOn() {
 		s.begun, s.triesLeft = true, mostCandidates
 		s.consider(s.start, s.goal)
 	}
-	for len(s.queue) > 0 && s.triesLeft > 0 && len(s.found) < wanted && !s.stopped() {
+	for len(s.queue) > 0 && s.triesLeft > 0 && goesOn() {
 		next := s.queue[0]
 		s.queue = s.queue[1:]
 		known := len(s.found)
 		// A trial that was broken off has not failed.
-		if s.try(next); s.overdrawn() && len(s.found) == known {
+		if s.try(next); s.meter.Left() == 0 && len(s.found) == known {
 			s.queue, s.triesLeft = slices.Insert(s.queue, 0, next), s.triesLeft+1
 		}
 	}
@@ -56,12 +61,21 @@ func (s *search) run(wanted int) {
 
 // consider queues the remedies for a trouble.
 func (s *search) consider(t *trial, against trouble) {
+	s.queue = append(s.queue, s.candidates(t, against)...)
+	slices.SortStableFunc(s.queue, cheapestFirst)
+}
+
+// candidates lists the remedies for a trouble, the cheapest first.
+func (s *search) candidates(t *trial, against trouble) (candidates []candidate) {
 	s.clusterOf(t)
 	for _, r := range s.situation(t, against).remedies() {
-		s.queue = append(s.queue, candidate{r, t, against})
+		candidates = append(candidates, candidate{r, t, against})
 	}
-	slices.SortStableFunc(s.queue, func(a, b candidate) int { return cmp.Compare(a.total(), b.total()) })
+	slices.SortStableFunc(candidates, cheapestFirst)
+	return candidates
 }
+
+func cheapestFirst(a, b candidate) int { return cmp.Compare(a.total(), b.total()) }
 
 func (s *search) try(c candidate) {
 	t := c.at(0)
@@ -82,6 +96,9 @@ func (s *search) try(c candidate) {
 	}
 	switch {
 	case !ok:
+		if s.unproven == nil && open == nil && s.neverSeenIn(t) {
+			s.unproven = t
+		}
 	case open == nil:
 		s.found = append(s.found, s.describe(t))
 		s.triesLeft = min(s.triesLeft, mostAlternatives)

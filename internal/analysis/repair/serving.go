@@ -45,14 +45,14 @@ func (s *situation) keepServing() {
 func (s *situation) shortOfPods() []*workload {
 	refs := []manifest.Ref{s.workload}
 	if s.need != nil {
-		named := slices.DeleteFunc(parseRefs(s.need.DependsOn), func(ref manifest.Ref) bool {
+		named := slices.DeleteFunc(slices.Clone(s.dependsOn), func(ref manifest.Ref) bool {
 			return !slices.ContainsFunc(s.causes, func(c cause) bool { return c.object == ref || s.selectedBy(c.object, ref) })
 		})
 		switch {
 		case len(named) > 0:
 			refs = named
-		case len(s.need.Group) > 0:
-			refs = slices.Concat(refs, slices.DeleteFunc(parseRefs(s.need.Group), func(ref manifest.Ref) bool {
+		case len(s.group) > 0:
+			refs = slices.Concat(refs, slices.DeleteFunc(slices.Clone(s.group), func(ref manifest.Ref) bool {
 				return ref == s.workload
 			}))
 		}
@@ -64,14 +64,6 @@ func (s *situation) shortOfPods() []*workload {
 		}
 	}
 	return members
-}
-
-func parseRefs(names []string) []manifest.Ref {
-	refs := make([]manifest.Ref, len(names))
-	for i, name := range names {
-		refs[i] = manifest.ParseRef(name)
-	}
-	return refs
 }
 
 // slowRollout lets an update stop fewer pods at a time.
@@ -120,7 +112,7 @@ func (s *situation) addReplica(w *workload) {
 		price = costPlace
 	}
 	s.edit(w.Object, price, func(d *draft) wording {
-		d.set(parsePath(w.ReplicasField), asJSON(needs+1))
+		d.set(manifest.Steps(w.ReplicasField), asJSON(needs+1))
 		return wording{
 			fmt.Sprintf("raise replicas to %d", needs+1),
 			fmt.Sprintf("room for %s, which the application must be able to run beside the others",

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/work"
 )
 
 // To play a workload's update in every order, and each scenario from each of its ends, is dear on
@@ -49,7 +50,8 @@ func (t *trial) settles(workload manifest.Ref) bool {
 
 // settle leaves a workload in the model as it stands once an update of its rules for keeping
 // pods apart has ended. It returns what it has changed, or nil if a pod finds no node.
-func (g *loadedCluster) settle(patched *manifest.Object, running []*manifest.Object) (changed []*manifest.Object) {
+func (g *loadedCluster) settle(t *trial, running []*manifest.Object) (changed []*manifest.Object) {
+	patched := t.manifests[0]
 	rules := kinds.Of(patched.Value).Spec
 	takeRules := func(spec *corev1.PodSpec) {
 		spec.TopologySpreadConstraints = rules.TopologySpreadConstraints
@@ -74,11 +76,21 @@ func (g *loadedCluster) settle(patched *manifest.Object, running []*manifest.Obj
 		}
 	}
 	g.changed(changed)
-	if changed = append(changed, running...); !g.schedule(pods) {
+	changed = append(changed, running...)
+	if t.plan[0].onlyHonorsTaints() {
+		// While all nodes are in service the rule is the same as before, so the pods may as well stay.
+		for _, pod := range pods {
+			g.model.Put(newObject("Pod", pod))
+		}
+	} else if !g.schedule(pods) {
 		g.restore(changed)
 		return nil
 	}
 	return changed
+}
+
+func (s step) onlyHonorsTaints() bool {
+	return !slices.ContainsFunc(s.fields, func(field path) bool { return field.last() != "nodeTaintsPolicy" })
 }
 
 // A workload is offered this many patches, one after another, before it gets a search of its own.
@@ -86,27 +98,30 @@ const settleRounds = 2
 
 // spread tries patches that keep pods apart, or let them come together, for all the workloads in one question.
 func (s *stage) spread(byWorkload [][]*search) {
+	s.meter = work.Limited(effortForUpdates)
+	defer func() { s.meter = nil }()
 	tried := map[string]bool{}
 	for range settleRounds {
 		trials := map[manifest.Ref]*trial{}
 		var only []manifest.Ref
 		var changed []*manifest.Object
+		// Beside what any question costs, one about many workloads plays histories that hold all pods.
+		affordable := (s.meter.Left() - 3*s.start.loaded.effortToAsk()) / effortPerUpdate
 		for _, searches := range byWorkload {
-			ref := searches[0].goal.workload
-			t := s.nextPatch(unfixed(searches), tried)
-			if t == nil || s.ctx.Err() != nil {
-				continue
+			if len(only) >= affordable || s.ctx.Err() != nil {
+				break
 			}
-			if objects := s.start.loaded.settle(t.manifests[0], s.running[ref]); objects != nil {
+			if t, objects := s.update(unfixed(searches), tried); t != nil {
+				ref := searches[0].goal.workload
 				trials[ref], only, changed = t, append(only, ref), append(changed, objects...)
 			}
 		}
 		if len(only) == 0 {
 			return
 		}
-		answers := s.askEach(s.start, only, s.selections())
+		answers := s.ask(s.start, only, s.selections(), false).byWorkload(only)
 		s.start.loaded.restore(changed)
-		f := s.brisk(s.start)
+		f := s.brisk(s.start, s.meter)
 		f.verdicts = s.verdicts
 		if len(s.request.Scenarios) > 0 {
 			// The report has not all the scenarios, and the model now has more nodes than the finder's verdicts.
@@ -127,12 +142,32 @@ func (s *stage) spread(byWorkload [][]*search) {
 	}
 }
 
+// update lays one workload's next trial over the model, and returns it with what it has changed; or nil.
+func (s *stage) update(searches []*search, tried map[string]bool) (t *trial, changed []*manifest.Object) {
+	if len(searches) == 0 {
+		return nil, nil
+	}
+	g, ref := s.start.loaded, searches[0].goal.workload
+	if t = s.nextPatch(searches, tried); t != nil {
+		if changed = g.settle(t, s.running[ref]); changed == nil {
+			return nil, nil
+		}
+	}
+	// No patch helps a pod whose volume is lost with its zone.
+	stranded := slices.ContainsFunc(searches, func(o *search) bool { return o.goal.waitsAfterZoneLoss() })
+	if volumes := s.tied[ref]; stranded && len(volumes) > 0 && (t != nil || !tried[ref.String()]) {
+		next := replication(volumes)
+		tried[ref.String()] = true
+		g.changed(next.adds)
+		return cmp.Or(t, s.start).after(next), append(changed, next.adds...)
+	}
+	return t, changed
+}
+
 // nextPatch returns the cheapest patch for one of the findings that settles and has not been tried.
 func (s *stage) nextPatch(searches []*search, tried map[string]bool) *trial {
 	for _, o := range searches {
-		queued := &search{finder: s.finder, start: s.start, goal: o.goal}
-		queued.consider(s.start, o.goal)
-		for _, c := range queued.queue {
+		for _, c := range o.candidates(s.start, o.goal) {
 			if c.cost >= costPlace {
 				break
 			}

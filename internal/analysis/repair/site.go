@@ -15,6 +15,7 @@ import (
 type Site struct {
 	loaded  *loadedCluster
 	drivers locality.Drivers
+	ledger  engine.Ledger
 	rebuild func([]*manifest.Object) inventory.Cluster
 }
 
@@ -27,11 +28,14 @@ func NewSite(
 	drivers locality.Drivers,
 	rebuild func([]*manifest.Object) inventory.Cluster,
 ) *Site {
-	return &Site{&loadedCluster{Cluster: c, model: model}, drivers, rebuild}
+	return &Site{loaded: &loadedCluster{Cluster: c, model: model}, drivers: drivers, rebuild: rebuild}
 }
 
 // Model returns the cluster's model.
 func (s *Site) Model() *engine.Model { return s.loaded.model }
+
+// Ledger is for the request whose report is to get fixes.
+func (s *Site) Ledger() *engine.Ledger { return &s.ledger }
 
 // Name returns the cluster's name.
 func (s *Site) Name() string { return s.loaded.Name }

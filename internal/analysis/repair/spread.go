@@ -3,6 +3,8 @@ package repair
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,6 +62,8 @@ func (s *situation) forSpread(w *workload, field path) {
 			return wording{"set nodeAffinityPolicy to Honor", "the pods are even only over the nodes that they select"}
 		})
 	default:
+		index, _ := strconv.Atoi(field[1]) // It has just named an item.
+		s.countRevisionsApart(w, costSlip, index)
 		s.loosenSpread(w, constraint, at)
 	}
 }
@@ -78,17 +82,7 @@ func (s *situation) honorTaints(w *workload) {
 }
 
 func (s *situation) loosenSpread(w *workload, constraint *corev1.TopologySpreadConstraint, at path) {
-	domain, label := fact.Domain(constraint.TopologyKey), w.revisionLabel()
-	updates := s.phase().Means == scenario.Updating || s.phase().Means == scenario.Applying
-	if label != "" && updates && s.supports(matchLabelKeysSince) && !slices.Contains(constraint.MatchLabelKeys, label) {
-		s.edit(w.Object, costSlip, func(d *draft) wording {
-			d.push(at.to("matchLabelKeys"), asJSON(label))
-			return wording{
-				"add " + label + " to matchLabelKeys in the spread over " + domain + "s",
-				"old and new pods are spread each by themselves, so together they may be uneven during a rollout",
-			}
-		})
-	}
+	domain := fact.Domain(constraint.TopologyKey)
 	// A skew of all the replicas would be no rule at all.
 	skew := int(constraint.MaxSkew)
 	s.editBy(w.Object, costPlace, w.Replicas-1-skew, func(d *draft, strength int) wording {
@@ -106,6 +100,40 @@ func (s *situation) loosenSpread(w *workload, constraint *corev1.TopologySpreadC
 			"the guarantee: all pods may share a " + domain,
 		}
 	})
+}
+
+// countRevisionsApart keeps some of a workload's spreads, by index, from counting the old pods in a rollout.
+func (s *situation) countRevisionsApart(w *workload, price cost, spreads ...int) {
+	label := w.revisionLabel()
+	updates := s.phase().Means == scenario.Updating || s.phase().Means == scenario.Applying
+	hasLabel := func(i int) bool { return slices.Contains(w.Spec.TopologySpreadConstraints[i].MatchLabelKeys, label) }
+	if label == "" || !updates || !s.supports(matchLabelKeysSince) || slices.ContainsFunc(spreads, hasLabel) {
+		return
+	}
+	s.edit(w.Object, price, func(d *draft) wording {
+		var domains []string
+		for _, i := range spreads {
+			d.push(w.spec.to("topologySpreadConstraints").at(i).to("matchLabelKeys"), asJSON(label))
+			domains = append(domains, fact.Domain(w.Spec.TopologySpreadConstraints[i].TopologyKey)+"s")
+		}
+		return wording{
+			"add " + label + " to matchLabelKeys in the spread over " + strings.Join(domains, " and in that over "),
+			"old and new pods are spread each by themselves, so together they may be uneven during a rollout",
+		}
+	})
+}
+
+// mendSpreadsTogether is for spreads that conflict with each other. To mend one leaves the causes as they were.
+func (s *situation) mendSpreadsTogether(w *workload) {
+	var blamed []int
+	for i := range w.Spec.TopologySpreadConstraints {
+		if slices.ContainsFunc(s.causes, cause{w.Ref, w.spec.to("topologySpreadConstraints").at(i).to("maxSkew")}.equal) {
+			blamed = append(blamed, i)
+		}
+	}
+	if len(blamed) > 1 && s.Effect != report.Outage {
+		s.countRevisionsApart(w, costSlip+1, blamed...)
+	}
 }
 
 // keepApart supplies the rule for want of which all pods may be lost at once.

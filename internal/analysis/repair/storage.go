@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
@@ -82,21 +81,24 @@ func (s *situation) forClaim(o *manifest.Object, spec *corev1.PersistentVolumeCl
 // classes lists the StorageClasses, the default one first.
 func (s *situation) classes() []*storagev1.StorageClass {
 	classes := all[*storagev1.StorageClass](s.trial, "StorageClass")
-	if i := slices.IndexFunc(classes, cluster.IsDefaultClass); i > 0 {
+	if i := slices.Index(classes, s.defaultClass(classes)); i > 0 {
 		classes = slices.Concat(classes[i:i+1], classes[:i], classes[i+1:])
 	}
 	return classes
 }
 
+func (s *situation) defaultClass(classes []*storagev1.StorageClass) *storagev1.StorageClass {
+	return cluster.DefaultClass(classes, func(class *storagev1.StorageClass) bool {
+		return indexOf(s.manifests, manifest.Ref{Kind: "StorageClass", Name: class.Name}) >= 0
+	})
+}
+
 // classOf returns nil where a claim has no class, or one that does not exist.
 func (s *situation) classOf(spec *corev1.PersistentVolumeClaimSpec) *storagev1.StorageClass {
-	for _, class := range s.classes() {
-		if spec.StorageClassName == nil && cluster.IsDefaultClass(class) ||
-			ptr.Deref(spec.StorageClassName, "") == class.Name {
-			return class
-		}
+	if spec.StorageClassName == nil {
+		return s.defaultClass(s.classes())
 	}
-	return nil
+	return valueOf[*storagev1.StorageClass](s.trial, "StorageClass", "", *spec.StorageClassName)
 }
 
 // changeClass tries a few other classes. What a shape says of them is only assumed, and

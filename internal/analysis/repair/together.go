@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/work"
 	"github.com/berth/berth/report"
 )
 
@@ -40,26 +41,27 @@ func Together(
 	sites []*Site,
 	choice Choice,
 ) ([]Applied, []*manifest.Object) {
+	f := newFinder(ctx, r, request, sites)
 	var pending, taken []Applied
 	for _, result := range r.Results {
-		for i, finding := range result.Findings {
+		for _, finding := range f.troublesIn(&result) {
 			if finding.Ignored == nil && finding.Severity.AtLeast(choice.Threshold) {
 				pending = append(pending, Applied{
-					Cluster: result.Cluster, Workload: result.Workload, Scenario: result.Scenario, Finding: finding,
-					goal: troubleOf(&result, i),
+					Cluster: result.Cluster, Workload: result.Workload, Scenario: result.Scenario,
+					Finding: *finding.Finding, goal: finding,
 				})
 			}
 		}
 	}
 	slices.SortStableFunc(pending, func(a, b Applied) int { return inTurn(a.goal, b.goal) })
 
-	f := newFinder(ctx, r, request, sites)
 	for _, next := range pending {
 		if ctx.Err() != nil {
 			break
 		}
-		// The user has asked for fixes, so every finding gets what all a report's errors would.
-		f.left = effortForErrors + effort(len(r.Results))*effortPerResult
+		// The user has asked for fixes, so every finding gets what all a report's errors would, and more to end a trial.
+		turn := effortForErrors + len(r.Results)*effortPerResult
+		f.meter = work.Limited(turnsPerFinding * turn)
 		s := f.searchFor(next.Cluster, next.goal)
 		open, _ := s.explained(s.start, s.goal)
 		if open == nil || !open.Severity.AtLeast(choice.Threshold) {
@@ -69,8 +71,9 @@ func Together(
 		s.admits = func(p plan) bool {
 			return p.onlyManifests() && (choice.Drastic || open.Severity == report.Error || !p.reaches(costPlace))
 		}
+		s.run(1, turn)
 		// A worse fix is not taken for the sole reason that it could be written.
-		if s.run(1); len(s.found) == 0 || !choice.Take(s.found[0].plan.edits()) {
+		if s.acceptUnproven(); len(s.found) == 0 || !choice.Take(s.found[0].plan.edits()) {
 			continue
 		}
 		best := s.found[0]

@@ -78,7 +78,7 @@ func indexOf(objects []*manifest.Object, ref manifest.Ref) int {
 func (f *finder) clusterOf(t *trial) *loadedCluster {
 	if t.loaded == nil {
 		t.loaded = t.site.clusterFor(slices.Concat(f.request.From, t.manifests))
-		f.left -= effort(len(t.manifests)) * effortPerManifest
+		f.meter.Add(len(t.manifests) * effortPerManifest)
 	}
 	return t.loaded
 }

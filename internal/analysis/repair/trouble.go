@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
@@ -14,8 +15,9 @@ type trouble struct {
 	workload manifest.Ref
 	scenario report.Scenario
 	causes   []cause
-	// need is nil where the workload has only the default one.
-	need *report.Need
+	// need is nil where the workload has only the default one. group and dependsOn are the workloads that it names.
+	need             *report.Need
+	group, dependsOn []manifest.Ref
 	*report.Finding
 }
 
@@ -25,27 +27,29 @@ type cause struct {
 	field  path
 }
 
-// troubleOf reads one finding of a result. All that follows works on objects and paths, never on words.
-func troubleOf(result *report.Result, index int) trouble {
-	t := trouble{
-		workload: manifest.ParseRef(result.Workload),
-		scenario: result.Scenario,
-		need:     result.Need,
-		Finding:  &result.Findings[index],
-	}
-	for _, c := range t.Causes {
-		if c.Made != nil {
-			c.Object, c.Field = c.Made.Object, c.Made.Field
+// troublesOf pairs the findings of a result with their data.
+func troublesOf(result *report.Result, ledger *engine.Ledger) []trouble {
+	troubles := make([]trouble, len(result.Findings))
+	for i := range troubles {
+		entry := ledger.Of(result, &result.Findings[i])
+		troubles[i] = trouble{
+			workload: entry.Workload, scenario: result.Scenario, Finding: &result.Findings[i],
+			need: result.Need, group: entry.Group, dependsOn: entry.DependsOn,
 		}
-		t.causes = append(t.causes, cause{manifest.ParseRef(c.Object), parsePath(c.Field)})
+		for _, reason := range entry.Reasons {
+			troubles[i].causes = append(troubles[i].causes, cause{reason.Object, reason.Field})
+		}
 	}
-	return t
+	return troubles
 }
 
-// phase is the one in which the trouble is judged. What a what-if brings about is judged as a deploy.
-func (t trouble) phase() *scenario.Phase {
-	return cmp.Or(scenario.Named(t.scenario), scenario.Deploy).Last()
+// played is the trouble's scenario. What a what-if brings about is judged as a deploy.
+func (t trouble) played() *scenario.Scenario {
+	return cmp.Or(scenario.Named(t.scenario), scenario.Deploy)
 }
+
+// phase is the one in which the trouble is judged.
+func (t trouble) phase() *scenario.Phase { return t.played().Last() }
 
 func (t trouble) losesZone() bool { return t.phase().Unit == scenario.Zone }
 

@@ -3,6 +3,7 @@ package repair
 import (
 	"slices"
 
+	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
@@ -14,24 +15,32 @@ func gravestFirst(a, b report.Severity) int {
 
 // verdicts is the engine's answer.
 type verdicts struct {
-	results []report.Result
+	results []result
 	// whole is false if the engine could not answer all of the question.
 	whole bool
+}
+
+// result is that of one workload in one scenario, with a trouble for each finding.
+type result struct {
+	*report.Result
+	troubles []trouble
+}
+
+func resultOf(r *report.Result, ledger *engine.Ledger) result {
+	return result{r, troublesOf(r, ledger)}
 }
 
 func (v verdicts) troubles() []trouble {
 	var troubles []trouble
 	for _, result := range v.results {
-		for i := range result.Findings {
-			troubles = append(troubles, troubleOf(&result, i))
-		}
+		troubles = append(troubles, result.troubles...)
 	}
 	return troubles
 }
 
 // result returns one workload's result in a scenario, or nil.
-func (v verdicts) result(scenario report.Scenario) *report.Result {
-	if i := slices.IndexFunc(v.results, func(r report.Result) bool { return r.Scenario == scenario }); i >= 0 {
+func (v verdicts) result(scenario report.Scenario) *result {
+	if i := slices.IndexFunc(v.results, func(r result) bool { return r.Scenario == scenario }); i >= 0 {
 		return &v.results[i]
 	}
 	return nil
@@ -47,6 +56,19 @@ func (v verdicts) of(workload manifest.Ref) verdicts {
 		}
 	}
 	return own
+}
+
+// byWorkload divides the results among some workloads.
+func (v verdicts) byWorkload(workloads []manifest.Ref) map[manifest.Ref]verdicts {
+	byName := map[string][]result{}
+	for _, r := range v.results {
+		byName[r.Workload] = append(byName[r.Workload], r)
+	}
+	each := make(map[manifest.Ref]verdicts, len(workloads))
+	for _, ref := range workloads {
+		each[ref] = verdicts{byName[ref.String()], v.whole}
+	}
+	return each
 }
 
 // neverRuns reports whether one workload's deploy fails so that no later scenario was played.
@@ -73,7 +95,7 @@ func (v verdicts) isWorsenedBy(t trouble) bool {
 	case result == nil:
 		return !v.neverRuns() || t.Severity == report.Error
 	case t.isOfNeed():
-		return !wasAsDown(result, t)
+		return !wasAsDown(result.Result, t)
 	}
 	return !v.has(t) &&
 		!slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return !t.Severity.AtLeast(f.Severity) })
@@ -91,11 +113,11 @@ func (v verdicts) find(old trouble) (open *trouble, ok bool) {
 	}
 	for i, f := range result.Findings {
 		if old.need != nil && old.Effect == report.Unavailable && takesDown(f) {
-			return new(troubleOf(result, i)), true
+			return &result.troubles[i], true
 		}
 		// An error that has become a note of another identity only waits for an autoscaler.
 		if f.Effect == old.Effect && (f.ID == old.ID || f.Severity != report.Note || old.Severity != report.Error) {
-			return new(troubleOf(result, i)), true
+			return &result.troubles[i], true
 		}
 	}
 	return nil, result.Exhaustive

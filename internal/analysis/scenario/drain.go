@@ -12,7 +12,7 @@ var Drain = &Scenario{Name: report.Drain, Phases: []*Phase{{
 }}}
 
 // Upgrade drains every node in turn, and each comes back or is replaced before the next.
-var Upgrade = &Scenario{Name: report.Upgrade, OnRequest: true, Phases: []*Phase{{
+var Upgrade = &Scenario{Name: report.Upgrade, Noun: "an upgrade", OnRequest: true, Phases: []*Phase{{
 	Means: Evicting, Unit: EachNode, Begin: drain, Words: "an upgrade",
 }}}
 

@@ -7,7 +7,7 @@ import (
 )
 
 // NodeLoss kills one node.
-var NodeLoss = &Scenario{Name: report.NodeLoss, Phases: []*Phase{{
+var NodeLoss = &Scenario{Name: report.NodeLoss, Noun: "a node's loss", Phases: []*Phase{{
 	Means: Killing,
 	Unit:  Node,
 	Begin: func(sim *control.Simulation, node cluster.NodeSet, _ string) { sim.Lose(node, "") },
@@ -15,7 +15,7 @@ var NodeLoss = &Scenario{Name: report.NodeLoss, Phases: []*Phase{{
 }}}
 
 // ZoneLoss kills every node of a zone at once.
-var ZoneLoss = &Scenario{Name: report.ZoneLoss, Phases: []*Phase{{
+var ZoneLoss = &Scenario{Name: report.ZoneLoss, Noun: "a zone's loss", Phases: []*Phase{{
 	Means: Killing,
 	Unit:  Zone,
 	Begin: (*control.Simulation).Lose,

@@ -5,6 +5,7 @@
 package scenario
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type Scenario struct {
 	Name report.Scenario
 	// Phases has at least one. Each starts from wherever the one before it settles.
 	Phases []*Phase
+	// Noun names it in a sentence. It may be left out where "a" and the name will do.
+	Noun string
 	// OnRequest keeps it out of a check that names no scenario.
 	OnRequest bool
 }
@@ -69,6 +72,9 @@ func Named(name report.Scenario) *Scenario {
 func (s *Scenario) Then(next *Scenario) *Scenario {
 	return &Scenario{Name: s.Name + Link + next.Name, Phases: slices.Concat(s.Phases, next.Phases), OnRequest: true}
 }
+
+// Words names the scenario in a sentence, as in "a drain".
+func (s *Scenario) Words() string { return cmp.Or(s.Noun, "a "+string(s.Name)) }
 
 // Last returns the phase in which the scenario is judged, and by which it is graded.
 func (s *Scenario) Last() *Phase { return s.Phases[len(s.Phases)-1] }

@@ -1,7 +1,10 @@
 package scenario_test
 
 import (
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/analysis/scenario"
@@ -38,5 +41,17 @@ func TestNamesThatAreNoScenario(t *testing.T) {
 		if s := scenario.Named(name); s != nil {
 			t.Errorf("%q gives %s", name, s.Name)
 		}
+	}
+}
+
+func TestTheSchemaKnowsEveryScenario(t *testing.T) {
+	schema, err := os.ReadFile("../../../docs/report.schema.json")
+	var names []string
+	for _, name := range scenario.Names() {
+		names = append(names, string(name))
+	}
+	want := fmt.Sprintf(`^(%s)(\\+(%[1]s))?$`, strings.Join(names, "|"))
+	if err != nil || !strings.Contains(string(schema), want) {
+		t.Errorf("the schema's pattern for a scenario must end in %s (%v)", want, err)
 	}
 }

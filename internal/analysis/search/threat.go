@@ -21,12 +21,6 @@ type rules struct {
 	reach cluster.NodeSet
 }
 
-// The rules that close only the nodes or domains of the pods which they read, or those that a volume does not reach.
-var closingRules = []*schedule.Rule{
-	schedule.HostPorts, schedule.TopologySpread, schedule.PodAntiAffinity,
-	schedule.VolumeBinding, schedule.AttachLimits, schedule.SinglePodClaims,
-}
-
 func (m *movement) rulesOf(of mover, footprints []*schedule.Footprint) rules {
 	r := rules{understood: of.Volumes == 0, reach: m.view.AllNodes()}
 	if of.pod != nil {
@@ -40,7 +34,7 @@ func (m *movement) rulesOf(of mover, footprints []*schedule.Footprint) rules {
 			continue
 		}
 		for _, rule := range footprint.Rules {
-			r.understood = r.understood && slices.Contains(closingRules, rule)
+			r.understood = r.understood && rule.Local
 		}
 		read := footprint.PodsRead(m.view)
 		for _, claim := range footprint.Claims {

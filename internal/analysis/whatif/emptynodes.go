@@ -16,6 +16,8 @@ type NodeCopy struct {
 	Name string
 	// AsItIs keeps the node's cordon and passing taints.
 	AsItIs bool
+	// Edit, if it is set, changes the new node before it gets its pods.
+	Edit func(*corev1.Node)
 }
 
 // EmptyNodes returns the objects of nodes that run only their DaemonSet and static pods.
@@ -30,6 +32,9 @@ func EmptyNodes(catalog *control.Catalog, copies []NodeCopy) []*manifest.Object 
 		}
 		if c.AsItIs {
 			made.Node.Spec = like.Spec
+		}
+		if c.Edit != nil {
+			c.Edit(made.Node)
 		}
 		spares[i] = cluster.Spare{Name: c.Name, Like: made, Origin: c.Like.Object, Replaces: c.Like}
 		objects = append(objects, nodeObjects(made, c.Like)...)

@@ -102,8 +102,8 @@ func (b *builder) classOf(c claim) string {
 	if c.class != nil {
 		return *c.class
 	}
-	if i := slices.IndexFunc(b.needs.classes, cluster.IsDefaultClass); i >= 0 {
-		return b.needs.classes[i].Name
+	if class := cluster.DefaultClass(b.needs.classes, func(*storagev1.StorageClass) bool { return true }); class != nil {
+		return class.Name
 	}
 	if b.shape.classes == nil && !b.needs.has("StorageClass", "", standardClass) {
 		return standardClass

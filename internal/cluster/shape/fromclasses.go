@@ -22,7 +22,6 @@ type classEntry struct {
 func classesOf(c *cluster.Cluster, pools []poolEntry) []classEntry {
 	view := c.Applying(nil)
 	entries := []classEntry{}
-	var newest *storagev1.StorageClass
 	for class := range cluster.Each[*storagev1.StorageClass](view, "StorageClass", "") {
 		entry := classEntry{Name: class.Name}
 		if mode := class.VolumeBindingMode; mode == nil || *mode == storagev1.VolumeBindingImmediate {
@@ -35,14 +34,11 @@ func classesOf(c *cluster.Cluster, pools []poolEntry) []classEntry {
 		if entry.Reach == reachZone {
 			entry.Zones = allowedZones(class, pools)
 		}
-		newer := newest == nil || newest.CreationTimestamp.Before(&class.CreationTimestamp)
-		if newer && cluster.IsDefaultClass(class) {
-			newest = class
-		}
 		entries = append(entries, entry)
 	}
+	chosen := view.DefaultClass()
 	for i := range entries {
-		entries[i].Default = newest != nil && newest.Name == entries[i].Name
+		entries[i].Default = chosen != nil && chosen.Name == entries[i].Name
 	}
 	return entries
 }

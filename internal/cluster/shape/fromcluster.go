@@ -177,14 +177,7 @@ func sizeOf(c *cluster.Cluster, nodes []*corev1.Node) map[string]string {
 		}
 		least := c.Nodes[c.NodeNamed(nodes[0].Name)].Allocatable.Of(name)
 		for _, n := range nodes {
-			node := c.Nodes[c.NodeNamed(n.Name)]
-			free := node.Allocatable.Of(name)
-			for _, pod := range node.Pods {
-				if pod.Stays() {
-					free -= pod.Requests.Of(name)
-				}
-			}
-			least = min(least, max(free, 0))
+			least = min(least, max(c.Nodes[c.NodeNamed(n.Name)].RoomWhenEmpty(name), 0))
 		}
 		if most := plenty(name); has.Cmp(most) < 0 {
 			size[string(name)] = quantityOf(name, least)

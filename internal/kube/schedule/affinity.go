@@ -11,6 +11,7 @@ import (
 // PodAffinity keeps the domains that hold a pod which matches all of a pod's required terms.
 var PodAffinity = &Rule{
 	Plugin: "InterPodAffinity", Stage: Pods, Elective: true, Compile: compileAffinity,
+	Words: "pod affinity",
 	Footprint: func(_ *cluster.View, pod *AdmittedPod) Footprint {
 		terms := pod.termsThat(cluster.Attracts)
 		return Footprint{Counts: terms, Anchors: terms}

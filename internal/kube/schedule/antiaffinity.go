@@ -10,11 +10,8 @@ import (
 // PodAntiAffinity refuses the domains that hold a pod which a pod's required
 // terms select, or one whose own terms select the pod.
 var PodAntiAffinity = &Rule{
-	Plugin:    "InterPodAffinity",
-	Stage:     Pods,
-	Elective:  true,
-	Footprint: antiAffinityFootprint,
-	Compile:   compileAntiAffinity,
+	Plugin: "InterPodAffinity", Stage: Pods, Elective: true, Compile: compileAntiAffinity,
+	Words: "pod anti-affinity", Local: true, Footprint: antiAffinityFootprint,
 }
 
 func antiAffinityFootprint(view *cluster.View, pod *AdmittedPod) Footprint {

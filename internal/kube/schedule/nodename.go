@@ -1,11 +1,12 @@
 package schedule
 
-import (
-	"github.com/berth/berth/internal/cluster"
-)
+import "github.com/berth/berth/internal/cluster"
 
 // NodeName holds a pod that names its node to that node.
-var NodeName = &Rule{Plugin: "NodeName", Stage: Nodes, Kubelet: true, Compile: compileNodeName}
+var NodeName = &Rule{
+	Plugin: "NodeName", Stage: Nodes, Kubelet: true, Compile: compileNodeName,
+	Words: "the node's name",
+}
 
 var otherNode = Refusal{Rule: "is not the node that the pod names", Remedy: "name this node instead", Gap: 100}
 

@@ -9,6 +9,7 @@ import (
 // HostPorts keeps apart pods that want the same host port, or the same inline disk.
 var HostPorts = &Rule{
 	Plugin: "NodePorts", Stage: Pods, Kubelet: true, Compile: compilePorts,
+	Words: "host ports", Local: true,
 	Footprint: func(_ *cluster.View, pod *AdmittedPod) Footprint { return Footprint{Ports: pod.Ports} },
 }
 

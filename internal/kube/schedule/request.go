@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -53,25 +52,16 @@ func (source ClaimSource) holds(facts *fact.Set, field string, says func() strin
 
 // ClassOf returns the name of a claim's StorageClass and the class, which may be missing.
 func ClassOf(view *cluster.View, claim *corev1.PersistentVolumeClaim) (string, *manifest.Object) {
-	if name, ok := cluster.ClaimClass(claim); ok {
-		_, object := cluster.Get[*storagev1.StorageClass](view, "StorageClass", "", name)
-		return name, object
-	}
-	// Of several defaults the newest counts, and one in the manifests is newer than any.
-	var newest *manifest.Object
-	var created time.Time
-	for class, object := range cluster.Each[*storagev1.StorageClass](view, "StorageClass", "") {
-		if !cluster.IsDefaultClass(class) {
-			continue
+	name, named := cluster.ClaimClass(claim)
+	if !named {
+		class := view.DefaultClass()
+		if class == nil {
+			return "", nil
 		}
-		if newest == nil || !view.Applied(newest) && (view.Applied(object) || class.CreationTimestamp.After(created)) {
-			newest, created = object, class.CreationTimestamp.Time
-		}
+		name = class.Name
 	}
-	if newest == nil {
-		return "", nil
-	}
-	return newest.Name, newest
+	_, object := cluster.Get[*storagev1.StorageClass](view, "StorageClass", "", name)
+	return name, object
 }
 
 // NewRequest compiles a claim that has no volume yet.

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -31,11 +32,16 @@ var Rules = []*Rule{
 type Rule struct {
 	// Plugin is the plugin of kube-scheduler that holds the rule.
 	Plugin string
-	Stage  Stage
+	// Words names it as what limits a number of pods. If it is empty, Plugin does.
+	Words string
+	Stage Stage
 	// Kubelet is true if the rule also holds for a pod that names its node.
 	Kubelet bool
 	// Elective is true if only the scheduler enforces the rule, so that a profile can do without it.
 	Elective bool
+	// Local is true if it closes only the nodes or domains of the pods that it reads, or those that
+	// a volume does not reach. Otherwise it is taken to be able to hold a pod to any one node.
+	Local bool
 	// Footprint says what the rule reads, beside the node, for a pod. If it is nil,
 	// the rule is taken to read every pod. A rule of the stage Nodes needs none.
 	Footprint func(view *cluster.View, pod *AdmittedPod) Footprint
@@ -112,6 +118,8 @@ func (f *Filter) unfolded() *Filter {
 	f.Bound = Exclusion{}
 	return f
 }
+
+func (r *Rule) String() string { return cmp.Or(r.Words, r.Plugin) }
 
 func (r *Rule) holdsFor(pod *AdmittedPod, profile *scheduler.Profile) bool {
 	return (r.Kubelet || !pod.SkipsScheduler()) && (!r.Elective || profile.Runs(r.Plugin))

@@ -9,6 +9,7 @@ import (
 // SinglePodClaims refuses every node while another pod uses one of a pod's ReadWriteOncePod claims.
 var SinglePodClaims = &Rule{
 	Plugin: "VolumeRestrictions", Stage: Pods, Kubelet: true, Footprint: volumeFootprint, Compile: compileSinglePod,
+	Words: "a volume for one pod", Local: true,
 }
 
 func compileSinglePod(s *State, _ *Template) *Filter {

@@ -12,7 +12,10 @@ import (
 )
 
 // AttachLimits keeps the nodes that can attach a pod's volumes beside those that they have.
-var AttachLimits = &Rule{Plugin: "NodeVolumeLimits", Stage: Room, Footprint: volumeFootprint, Compile: compileSlots}
+var AttachLimits = &Rule{
+	Plugin: "NodeVolumeLimits", Stage: Room, Footprint: volumeFootprint, Compile: compileSlots,
+	Words: "the attach limit of volumes", Local: true,
+}
 
 func compileSlots(s *State, _ *Template) *Filter {
 	slots := &s.Usage.slots

@@ -13,11 +13,8 @@ import (
 
 // TopologySpread keeps the domains that would not get too far ahead of the emptiest.
 var TopologySpread = &Rule{
-	Plugin:    "PodTopologySpread",
-	Stage:     Pods,
-	Elective:  true,
-	Footprint: spreadFootprint,
-	Compile:   compileSpread,
+	Plugin: "PodTopologySpread", Stage: Pods, Elective: true, Compile: compileSpread,
+	Words: "topology spread", Local: true, Footprint: spreadFootprint,
 }
 
 func spreadFootprint(view *cluster.View, pod *AdmittedPod) (footprint Footprint) {

@@ -12,7 +12,10 @@ import (
 )
 
 // TaintToleration keeps a pod off the nodes with a taint that it does not tolerate.
-var TaintToleration = &Rule{Plugin: "TaintToleration", Stage: Nodes, Kubelet: true, Compile: compileTaints}
+var TaintToleration = &Rule{
+	Plugin: "TaintToleration", Stage: Nodes, Kubelet: true, Compile: compileTaints,
+	Words: "taints",
+}
 
 func compileTaints(s *State, t *Template) *Filter {
 	t.tainted = s.View.NodesTainted(

@@ -6,7 +6,10 @@ import (
 )
 
 // NodeUnschedulable keeps pods off a cordoned node, unless they tolerate the taint that says so.
-var NodeUnschedulable = &Rule{Plugin: "NodeUnschedulable", Stage: Nodes, Compile: compileUnschedulable}
+var NodeUnschedulable = &Rule{
+	Plugin: "NodeUnschedulable", Stage: Nodes, Compile: compileUnschedulable,
+	Words: "a cordon",
+}
 
 func compileUnschedulable(s *State, t *Template) *Filter {
 	if t.passesCordon {

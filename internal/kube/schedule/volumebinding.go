@@ -10,6 +10,7 @@ import (
 // VolumeBinding keeps the nodes that reach a pod's volumes, and on which its unbound claims can get some.
 var VolumeBinding = &Rule{
 	Plugin: "VolumeBinding", Stage: Claims, Kubelet: true, Footprint: volumeFootprint,
+	Words: "the place of volumes", Local: true,
 	Compile: func(s *State, _ *Template) *Filter {
 		b := volumeBinder{s.View, s.Storage.csi}
 		return &Filter{
