@@ -122,7 +122,7 @@ func newPodIndex(size int) *podIndex {
 	return &podIndex{
 		byName:       make(map[types.NamespacedName]*Pod, size),
 		byNamespace:  map[string][]*Pod{},
-		byLabel:      make(map[label][]*Pod, size/2),
+		byLabel:      map[label][]*Pod{},
 		byController: map[manifest.Ref][]*Pod{},
 		byClaim:      map[types.NamespacedName][]*Pod{},
 		terminating:  map[*Pod]bool{},

@@ -1,8 +1,8 @@
 package inventory
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/input/manifest"
 )
@@ -11,6 +11,12 @@ import (
 // which they arrived means nothing.
 func Sort(objects []*manifest.Object) {
 	slices.SortStableFunc(objects, func(a, b *manifest.Object) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		switch { // cmp.Or would read all three texts, each a miss of the processor's cache
+		case a.Kind != b.Kind:
+			return strings.Compare(a.Kind, b.Kind)
+		case a.Namespace != b.Namespace:
+			return strings.Compare(a.Namespace, b.Namespace)
+		}
+		return strings.Compare(a.Name, b.Name)
 	})
 }

@@ -54,21 +54,9 @@ func (f field) required() field {
 	return f
 }
 
-var plainKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-
-func childPath(parent, key string) string {
-	switch {
-	case !plainKey.MatchString(key):
-		return parent + "[" + key + "]"
-	case parent == "":
-		return key
-	}
-	return parent + "." + key
-}
-
 func (f field) get(key string) field {
 	entries, _ := f.value.(map[string]any)
-	return field{f.file, childPath(f.path, key), entries[key]}
+	return field{f.file, manifest.ChildField(f.path, key), entries[key]}
 }
 
 func (f field) keys(limit int) []string {

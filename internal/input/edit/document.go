@@ -91,7 +91,7 @@ func body(text string) int {
 // parse reads a document. JSON has a parser of its own, since the YAML parser refuses some of it.
 func parse(text string) (root *yaml.Node, isJSON bool, err error) {
 	if content := []byte(text[body(text):]); json.Valid(content) {
-		root, err = parseJSON(content)
+		root, err = manifest.ParseJSON(content)
 		return root, true, err
 	}
 	var top yaml.Node
@@ -102,43 +102,6 @@ func parse(text string) (root *yaml.Node, isJSON bool, err error) {
 		return &yaml.Node{Kind: yaml.ScalarNode}, false, nil
 	}
 	return top.Content[0], false, nil
-}
-
-func parseJSON(data []byte) (*yaml.Node, error) {
-	decoder := json.NewDecoder(strings.NewReader(string(data)))
-	decoder.UseNumber()
-	return readJSON(decoder)
-}
-
-func readJSON(decoder *json.Decoder) (*yaml.Node, error) {
-	token, err := decoder.Token()
-	if err != nil {
-		return nil, err
-	}
-	collection := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
-	switch token := token.(type) {
-	case string:
-		return stringNode(token), nil
-	case json.Number:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}, nil
-	case bool:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.FormatBool(token)}, nil
-	case nil:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"}, nil
-	case json.Delim:
-		if token == '[' {
-			collection.Kind = yaml.SequenceNode
-		}
-	}
-	for decoder.More() {
-		child, err := readJSON(decoder)
-		if err != nil {
-			return nil, err
-		}
-		collection.Content = append(collection.Content, child)
-	}
-	_, err = decoder.Token()
-	return collection, err
 }
 
 func stringNode(value string) *yaml.Node {

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
@@ -158,7 +157,7 @@ func (d *draft) addItems(tasks []*task) error {
 func (d *draft) withDocuments(objects []json.RawMessage) (string, error) {
 	var added strings.Builder
 	for _, object := range objects {
-		parsed, err := parseJSON(object)
+		parsed, err := manifest.ParseJSON(object)
 		if err != nil || parsed.Kind != yaml.MappingNode {
 			return "", d.refuse(d.root, fmt.Errorf("%w: %s is not an object", ErrPatch, strconv.Quote(string(object))))
 		}
@@ -180,7 +179,7 @@ func (d *draft) verify() error {
 	if err != nil {
 		return d.refuse(d.root, fmt.Errorf("%w: %w", ErrLayout, err))
 	}
-	want, err := patched(before, d.record)
+	want, err := manifest.PatchJSON(before, d.record)
 	if err != nil {
 		return d.refuse(d.root, fmt.Errorf("%w: %w", ErrPatch, err))
 	}
@@ -202,21 +201,6 @@ func plainData(text string) ([]byte, error) {
 		return content, nil
 	}
 	return kubeyaml.YAMLToJSON([]byte(text))
-}
-
-func patched(data []byte, operations []report.PatchOperation) ([]byte, error) {
-	if len(operations) == 0 {
-		return data, nil
-	}
-	encoded, err := json.Marshal(operations)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := jsonpatch.DecodePatch(encoded)
-	if err != nil {
-		return nil, err
-	}
-	return patch.Apply(data)
 }
 
 func (d *draft) refuse(n *node, cause error) error { return d.refuseAt(n.start, cause) }

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
 
@@ -152,7 +153,7 @@ func (d *draft) checkDiscard(old *node) (err error) {
 func (d *draft) insert(s *slot, path []string, values ...json.RawMessage) error {
 	grown := &yaml.Node{Kind: s.parent.Kind}
 	for _, value := range values {
-		parsed, err := parseJSON(value)
+		parsed, err := manifest.ParseJSON(value)
 		if err != nil {
 			return d.refuse(s.parent, fmt.Errorf("%w: %w", ErrPatch, err))
 		}
@@ -177,7 +178,7 @@ func (d *draft) replace(s *slot, path []string, value json.RawMessage) error {
 	if err := d.checkDiscard(s.value()); err != nil {
 		return err
 	}
-	parsed, err := parseJSON(value)
+	parsed, err := manifest.ParseJSON(value)
 	if err != nil {
 		return d.refuse(s.value(), fmt.Errorf("%w: %w", ErrPatch, err))
 	}

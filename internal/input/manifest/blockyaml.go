@@ -93,11 +93,11 @@ func (c *blockConverter) scalar(parent int) bool {
 		c.advance()
 	}
 	entry := slices.Concat(bytes.Repeat([]byte{' '}, parent), []byte("k: "), value, []byte{'\n'}, c.text[after:c.start])
-	root, clashes, err := parse(piece{text: entry})
-	if err != nil || len(clashes) > 0 || len(root.members) != 1 || root.added > 0 {
+	parsed, err := parse(piece{text: entry})
+	if err != nil || len(parsed.clashes) > 0 || len(parsed.root.members) != 1 || parsed.added > 0 {
 		return false
 	}
-	c.out = root.members[0].value.appendJSON(c.out)
+	c.out = parsed.root.members[0].value.appendJSON(c.out)
 	return true
 }
 
@@ -112,7 +112,8 @@ func (c *blockConverter) oneLine(value []byte) bool {
 	case kindOfPlain(value) == stringNode:
 		c.out = appendText(c.out, value, quotable)
 	default:
-		c.out = append(c.out, plainScalar(string(value), 0).text...)
+		_, literal := plainScalar(string(value))
+		c.out = append(c.out, literal...)
 	}
 	return true
 }
@@ -144,7 +145,8 @@ func kindOfPlain(text []byte) nodeKind {
 	if text[0] >= 'A' && len(text) > len("false") {
 		return stringNode
 	}
-	return plainScalar(string(text), 0).kind
+	kind, _ := plainScalar(string(text))
+	return kind
 }
 
 func needsEscape(b byte) bool { return b < ' ' || b > '~' || b == '"' || b == '\\' }

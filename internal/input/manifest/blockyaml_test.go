@@ -53,13 +53,13 @@ func agreeWithParser(t *testing.T, text []byte) bool {
 	if converted == nil {
 		return false
 	}
-	want, _, err := parse(piece{text: text})
+	want, err := parse(piece{text: text})
 	if err != nil {
 		t.Fatalf("%q\nis converted, but the parser says: %v", text, err)
 	}
-	got, _, err := parse(piece{text: converted, json: true})
-	if err != nil || !bytes.Equal(got.json(), want.json()) {
-		t.Fatalf("%q\ngives %s (%v)\n want %s", text, converted, err, want.json())
+	got, err := parse(piece{text: converted, json: true})
+	if err != nil || !bytes.Equal(got.root.json(), want.root.json()) {
+		t.Fatalf("%q\ngives %s (%v)\n want %s", text, converted, err, want.root.json())
 	}
 	return true
 }

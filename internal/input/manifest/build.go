@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/input/validate"
 	"github.com/berth/berth/internal/kinds"
@@ -19,8 +19,9 @@ import (
 
 // draft is an object on its way from text to an Object.
 type draft struct {
-	// root is nil for an object that was decoded without a tree.
+	// root is nil for an object that is decoded without a tree, from the JSON in text.
 	root   *node
+	text   []byte
 	meta   metav1.TypeMeta
 	source Source
 	origin written
@@ -32,6 +33,7 @@ type draft struct {
 	// translated is true for another kind that is read as a Deployment.
 	translated bool
 	borrows    *workloadRef
+	tracks     *Tracks
 }
 
 func (dr *draft) say(field, message string) Warning {
@@ -75,21 +77,13 @@ func (d *decoder) build(dr *draft) {
 	stamped := dr.root.get("metadata", "annotations", trim.AutoscalerStamp) != nil
 	if isInert(dr.meta) && (dr.meta.Kind != "ConfigMap" || !trim.IsAutoscalerStatus(name, stamped)) {
 		if d.opts.Role == Manifests || d.keepAll {
-			d.buildUntyped(dr, dr.root.only("metadata"))
+			d.buildUntyped(dr, dr.root.with(func(key string) bool { return key == "metadata" }))
 		}
 	} else if kind := kinds.ForType(dr.meta); kind.BuiltIn() {
 		d.buildTyped(dr, kind)
 	} else if !d.translate(dr) && d.checkType(dr) {
 		d.buildUntyped(dr, dr.root)
 	}
-}
-
-func (n *node) only(key string) *node {
-	part := &node{kind: mapNode}
-	if m := n.member(key); m != nil {
-		part.members = []member{*m}
-	}
-	return part
 }
 
 const helmHook = "helm.sh/hook"
@@ -100,38 +94,6 @@ func isTestHook(hooks string) bool {
 		if !slices.Contains([]string{"test", "test-success", "test-failure"}, strings.TrimSpace(hook)) {
 			return false
 		}
-	}
-	return true
-}
-
-// checkType catches a mistyped kind or version, which would pass as a custom resource and go unchecked.
-func (d *decoder) checkType(dr *draft) bool {
-	kind, group := kinds.Named(dr.meta.Kind), kinds.GroupOf(dr.meta.APIVersion)
-	// The early versions of the kinds for devices have other fields. Whoever needs such an object says so.
-	if !isBuiltIn(dr.meta) || group == kind.Group && kinds.IsForDevices(kind.Kind) {
-		return true
-	}
-	if kind.BuiltIn() {
-		const words = "there is no such kind in %q; did you mean %q?"
-		d.complain(dr, "apiVersion", words, shorten(dr.meta.APIVersion), kind.GroupVersion())
-		if d.opts.Role == Cluster {
-			d.buildTyped(dr, kind)
-		}
-		return false
-	}
-	var known []string
-	for _, kind := range kinds.All() {
-		if kind.BuiltIn() {
-			known = append(known, kind.Kind)
-		}
-	}
-	if meant := spelling.Closest(dr.meta.Kind, slices.Sorted(slices.Values(known))); meant != "" {
-		d.fail(dr, "kind", "there is no such kind; did you mean %q?", meant)
-		return false
-	}
-	// All the kinds of these groups that people write are typed or inert.
-	if !strings.Contains(group, ".") {
-		d.warn(dr, "kind", "berth knows no such kind in %q, and does not check it", shorten(dr.meta.APIVersion))
 	}
 	return true
 }
@@ -150,10 +112,24 @@ func (d *decoder) buildTyped(dr *draft, kind *kinds.Kind) {
 	d.finish(dr, kind, value)
 }
 
+var (
+	quantities   = json.UnmarshalFunc(decodeQuantity)
+	wholeObjects = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(quantities))
+)
+
 // decodeChecked decodes the node at a field into a pointer, and reports what does not fit its type.
 func (d *decoder) decodeChecked(dr *draft, n *node, field string, into any) bool {
-	errorsBefore := len(d.errors)
-	err := json.Unmarshal(n.json(), into, d.json)
+	errorsBefore, text, options := len(d.errors), dr.text, wholeObjects
+	if n != nil {
+		text = n.json()
+	}
+	if d.trimmer != nil {
+		options = d.trimmer.Options
+	}
+	err := json.Unmarshal(text, into, options)
+	if n == nil {
+		return err == nil
+	}
 	// Older versions and other kinds have fields that the type lacks.
 	kind := kinds.ForType(dr.meta)
 	exact := kind.BuiltIn() && kind.IsCurrent(dr.meta.APIVersion)
@@ -244,7 +220,7 @@ func (d *decoder) buildUntyped(dr *draft, body *node) {
 func (d *decoder) add(dr *draft, o *Object) {
 	o.Source, o.origin, o.Unknown, o.Unmodelled = dr.source, dr.origin, dr.unknown, dr.unmodelled
 	o.Editable = d.opts.Editable && dr.meta.Kind != serviceVersionKind
-	o.role, o.borrows = d.opts.Role, dr.borrows
+	o.role, o.borrows, o.Tracks = d.opts.Role, dr.borrows, dr.tracks
 	d.Objects = append(d.Objects, o)
 }
 

@@ -2,16 +2,13 @@ package manifest
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth/berth/internal/input/spelling"
 	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/kinds"
 )
@@ -19,53 +16,62 @@ import (
 // decoder turns pieces into objects, on one goroutine.
 type decoder struct {
 	opts Options
-	// hasty decodes with no tree, and so with no search for misspellings.
-	hasty bool
+	// trusting is true for a program's dump, which gets no tree, and so no search for misspellings, unless it must.
+	trusting bool
 	// keepAll keeps test hooks, and the inert objects of a cluster.
-	keepAll    bool
-	json       json.Options
-	typeReader jsontext.Decoder
-	// trimmer is set for a dump of a cluster.
+	keepAll bool
+	// trimmer is set for the text of a cluster.
 	trimmer *trim.Decoder
+	peeker  jsontext.Decoder
 	block   blockConverter
 	// expansion counts the bytes that aliases add to all of the input.
 	expansion *atomic.Int64
 	outcome
 }
 
-func (r *reading) newDecoder() *decoder {
-	d := &decoder{opts: r.opts, hasty: r.hasty, json: fullOptions(), expansion: &r.expansion}
-	if r.opts.Role == Cluster {
-		d.trimmer = trim.NewDecoder(json.UnmarshalFunc(decodeQuantity))
-		d.json = d.trimmer.Options
+func newDecoder(opts Options, expansion *atomic.Int64) *decoder {
+	d := &decoder{opts: opts, expansion: expansion}
+	if opts.Role == Cluster {
+		d.trimmer = trim.NewDecoder(quantities)
 	}
 	return d
 }
 
-// decodeBatch gives up at an item whose list has not told its kind, unless all the input is split.
-func (d *decoder) decodeBatch(b *batch, split bool) {
+// decodeBatch gives up at an item that has no type of its own, unless all lists have ended.
+func (d *decoder) decodeBatch(b *batch, listsEnded bool) {
 	d.outcome, b.waiting = outcome{}, false
-	text := b.text.text()
+	text := b.archive.part(0, b.pieces[len(b.pieces)-1].end)
 	for _, e := range b.pieces {
-		p := piece{text: text[e.start:e.end], line: e.line, json: e.json}
-		var list metav1.TypeMeta
-		if e.list != nil && split {
-			list = e.list.final
-		} else if e.list != nil {
-			list = e.list.early
+		p, implied := piece{text: text[e.start:e.end], line: e.line, json: e.json}, metav1.TypeMeta{}
+		if e.itemType != nil && listsEnded {
+			implied = *e.itemType
 		}
-		settled := split || e.list == nil || list.Kind != "" && list.APIVersion != ""
+		if d.trusting && d.decodeWithoutTree(p, e, implied) {
+			continue
+		}
 		errorsBefore := len(d.errors)
-		if !d.decodePiece(p, e, itemType(list), settled) {
-			d.outcome, b.waiting = outcome{}, true
+		parsed, err := parse(p)
+		switch {
+		case err != nil:
+			err.foreign = !mentionsManifest(p.text)
+			d.errors = append(d.errors, err)
+		case parsed.root.isEmpty():
+		case e.itemType != nil && !listsEnded && parsed.root.get("apiVersion") == nil:
+			b.waiting = true
+		case d.expansion.Add(int64(parsed.added)) <= maxAliasBytes && d.reportClashes(parsed, b.archive.file):
+			d.decodeNode(parsed.root, e, implied, !b.packs)
+		}
+		if b.waiting {
+			d.outcome = outcome{}
 			break
 		}
 		for _, err := range d.errors[errorsBefore:] {
 			blameTemplate(err, p.text, p.line)
 		}
 	}
-	b.outcome = d.outcome
-	b.text.pack()
+	if b.outcome = d.outcome; b.packs && !listsEnded {
+		b.archive.pack()
+	}
 }
 
 // itemType gives Pod for PodList.
@@ -76,121 +82,56 @@ func itemType(list metav1.TypeMeta) metav1.TypeMeta {
 	return metav1.TypeMeta{}
 }
 
-func orInherited(own, inherited metav1.TypeMeta) metav1.TypeMeta {
-	if own.APIVersion == "" && (own.Kind == "" || own.Kind == inherited.Kind) {
-		return inherited
+func orImplied(own, implied metav1.TypeMeta) metav1.TypeMeta {
+	if own.APIVersion == "" && (own.Kind == "" || own.Kind == implied.Kind) {
+		return implied
 	}
 	return own
 }
 
-// decodePiece returns false when the piece needs a type that is not settled yet.
-func (d *decoder) decodePiece(p piece, e *excerpt, inherited metav1.TypeMeta, settled bool) bool {
-	if d.hasty && d.decodeHastily(p, e, inherited) {
-		return true
-	}
-	root, clashes, err := parseWhatMatters(p)
-	switch {
-	case err != nil:
-		err.foreign = !mentionsManifest(p.text)
-		d.errors = append(d.errors, err)
-	case root.isEmpty():
-	case !settled && root.get("apiVersion") == nil:
-		return false
-	case d.expansion.Add(int64(root.added)) > maxAliasBytes:
-	default:
-		if d.reportClashes(clashes, e.archive.file, root) {
-			d.decodeNode(root, e, inherited, true)
-		}
-	}
-	return true
-}
-
-// decodeHastily leaves all that is unusual, errors included, to the careful path.
-func (d *decoder) decodeHastily(p piece, e *excerpt, inherited metav1.TypeMeta) bool {
+// decodeWithoutTree reports false, and leaves nothing behind, for all but a good object of a kind that berth knows.
+func (d *decoder) decodeWithoutTree(p piece, e *excerpt, implied metav1.TypeMeta) bool {
 	if !p.json {
-		if p.text = d.block.convert(p.text); p.text == nil {
-			return false
-		}
+		p.text = d.block.convert(p.text)
 	}
-	d.typeReader.Reset(bytes.NewBuffer(p.text), tolerantJSON)
-	meta := orInherited(readJSONType(&d.typeReader), inherited)
+	meta := orImplied(d.peekType(p.text), implied)
 	if isInert(meta) {
-		return !bytes.Contains(p.text, []byte("cluster-autoscaler"))
+		return !bytes.Contains(p.text, []byte("cluster-autoscaler")) // whose status is a ConfigMap
 	}
-	kind := kinds.ForType(meta)
-	if !kind.BuiltIn() || !kind.IsCurrent(meta.APIVersion) {
-		return false
+	kind, before := kinds.ForType(meta), d.outcome
+	if kind.BuiltIn() {
+		d.buildTyped(&draft{text: p.text, meta: meta, source: e, origin: e}, kind)
 	}
-	value := kind.Empty()
-	if json.Unmarshal(p.text, value, d.json) != nil || value.GetName() == "" {
-		return false
+	if len(d.Objects) == len(before.Objects) {
+		d.outcome = before
 	}
-	d.finish(&draft{meta: meta, source: e, origin: e}, kind, value)
-	return true
+	return len(d.Objects) > len(before.Objects)
 }
 
-// parseWhatMatters passes over the body of a large inert document. Those are
-// most of the bytes of a typical release.
-func parseWhatMatters(p piece) (*node, []clash, *Error) {
-	const large = 4 << 10
-	if !p.json && len(p.text) > large && !bytes.Contains(p.text, []byte("cluster-autoscaler")) {
-		if root, clashes := parseHeader(p); isInert(typeOf(root)) {
-			return root, clashes, nil
+// peekType reads JSON only as far as its type.
+func (d *decoder) peekType(text []byte) (meta metav1.TypeMeta) {
+	d.peeker.Reset(bytes.NewBuffer(text), tolerantJSON)
+	open, err := d.peeker.ReadToken()
+	for isMap := open.Kind() == '{'; isMap && err == nil && (meta.Kind == "" || meta.APIVersion == ""); {
+		switch key, _ := d.peeker.ReadValue(); string(key) {
+		case `"kind"`:
+			err = json.UnmarshalDecode(&d.peeker, &meta.Kind)
+		case `"apiVersion"`:
+			err = json.UnmarshalDecode(&d.peeker, &meta.APIVersion)
+		default:
+			_, err = d.peeker.ReadValue()
 		}
 	}
-	return parse(p)
+	return meta
 }
 
 func typeOf(root *node) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: root.stringAt("apiVersion"), Kind: root.stringAt("kind")}
 }
 
-// reportClashes returns false when a repeated key makes the document unusable.
-func (d *decoder) reportClashes(clashes []clash, file string, root *node) bool {
-	for _, c := range clashes {
-		warning := Warning{File: file, Line: c.line}
-		key := shorten(c.key)
-		switch {
-		case c.merged && c.same:
-			continue
-		case c.merged:
-			warning.Line = c.first
-			warning.Message = fmt.Sprintf(
-				"kubectl replaces %q with the value that << merges in after it; put << first to keep this one",
-				key,
-			)
-		case c.key == "kind" || c.key == "apiVersion":
-			if runTogether(root, c) {
-				const words = "%q is given twice, first on line %d; is a line of --- missing between two objects?"
-				d.errors = append(d.errors, errorAt(c.line, words, key, c.first))
-				return false
-			}
-			fallthrough
-		default:
-			warning.Message = fmt.Sprintf("%q is given twice, first on line %d", key, c.first)
-			if !c.same {
-				warning.Message += ", and only the last counts; merge the two"
-			}
-			if !c.same && d.opts.Role == Manifests && !isInert(typeOf(root)) {
-				foreign := root.get("kind") == nil && root.get("metadata") == nil
-				d.errors = append(d.errors, &Error{Line: c.line, Cause: warning.Message, foreign: foreign})
-				return false
-			}
-		}
-		d.Warnings = append(d.Warnings, warning)
-	}
-	return true
-}
-
-// runTogether reports whether a repeated key is the object's own, not one deeper down.
-func runTogether(root *node, c clash) bool {
-	m := root.member(c.key)
-	return m != nil && (m.line == c.line || m.line > c.line && c.first == root.line)
-}
-
-// decodeNode reads an object or a list. It is whole when it is all of the excerpt.
-func (d *decoder) decodeNode(root *node, e *excerpt, inherited metav1.TypeMeta, whole bool) {
-	meta := orInherited(typeOf(root), inherited)
+// decodeNode reads an object or a list. The tree need not be kept where it is all of the excerpt.
+func (d *decoder) decodeNode(root *node, e *excerpt, implied metav1.TypeMeta, keepTree bool) {
+	meta := orImplied(typeOf(root), implied)
 	items := root
 	if root.kind == mapNode {
 		items = root.get("items")
@@ -200,14 +141,14 @@ func (d *decoder) decodeNode(root *node, e *excerpt, inherited metav1.TypeMeta, 
 		errorsBefore := len(d.errors)
 		for _, item := range items.items {
 			if !item.isEmpty() && len(d.errors)-errorsBefore < mostErrors {
-				d.decodeNode(item, e, itemType(meta), false)
+				d.decodeNode(item, e, itemType(meta), true)
 			}
 		}
 		// A list of another name, such as a snapshot, is an object too.
 		if isList || meta.Kind == "" {
 			return
 		}
-		root = root.without("items")
+		root = root.with(func(key string) bool { return key != "items" })
 	} else if isList {
 		d.checkEmptyList(root, items)
 		return
@@ -216,65 +157,13 @@ func (d *decoder) decodeNode(root *node, e *excerpt, inherited metav1.TypeMeta, 
 		d.errors = append(d.errors, untypedError(root))
 		return
 	}
+	if meta.Kind == "CustomResourceDefinition" { // Their schemas are most of the bytes of a typical release.
+		root, keepTree = root.with(func(key string) bool { return key != "spec" }), true
+	}
 	own := *e
 	own.root = root
 	d.build(&draft{root: root, meta: meta, source: &own, origin: &own})
-	if whole && e.archive.packs {
+	if !keepTree {
 		own.root = nil
 	}
 }
-
-func (n *node) without(key string) *node {
-	rest := *n
-	rest.members = nil
-	for _, m := range n.members {
-		if m.key != key {
-			rest.members = append(rest.members, m)
-		}
-	}
-	return &rest
-}
-
-// checkEmptyList refuses a list whose objects would be lost.
-func (d *decoder) checkEmptyList(root, items *node) {
-	if !items.isEmpty() {
-		d.errors = append(d.errors, errorAt(items.line, "items must be a list, and this is %s", items.describe()))
-	}
-	for _, m := range root.members {
-		if m.value.kind == listNode && spelling.Resembles(m.key, "items") {
-			d.errors = append(d.errors, errorAt(m.line, "a list has no field %q; did you mean \"items\"?", shorten(m.key)))
-		}
-	}
-}
-
-// untypedError explains a document that lacks apiVersion or kind.
-func untypedError(root *node) *Error {
-	typeKeys, bodyKeys := 0, 0
-	for _, m := range root.members {
-		switch spelling.Fold(m.key) {
-		case "apiversion", "kind":
-			typeKeys++
-		case "metadata", "spec":
-			bodyKeys++
-		}
-	}
-	if typeKeys+bodyKeys < 2 || typeKeys == 0 && root.get("metadata", "name") == nil {
-		return &Error{Line: root.line, Cause: "not a Kubernetes object: it needs apiVersion and kind", foreign: true}
-	}
-	missing := "kind"
-	if root.stringAt("apiVersion") == "" {
-		missing = "apiVersion"
-	}
-	for _, m := range root.members {
-		if m.key == missing {
-			return errorAt(m.line, "%s must be a name, and this is %s", missing, m.value.describe())
-		} else if spelling.Resembles(m.key, missing) {
-			return errorAt(m.line, "unknown field %q; did you mean %q?", shorten(m.key), missing)
-		}
-	}
-	return errorAt(root.line, "this object has no %s", missing)
-}
-
-var fullOptions = sync.OnceValue(func() json.Options {
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.UnmarshalFunc(decodeQuantity)))
-})

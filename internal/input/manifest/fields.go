@@ -38,53 +38,32 @@ const (
 type fieldChecker struct {
 	rootType  reflect.Type
 	rootField string
-	// steps is the path so far, which is seldom needed as text.
-	steps    []step
-	problems []fieldProblem
+	problems  []fieldProblem
 }
 
-// step is a key, or an index where key is empty.
-type step struct {
-	key   string
-	index int
+// place is where a value is: at a field, which is a key of its parent or an item of it.
+type place struct {
+	field, parent, key string
+	inPodSpec, inRule  bool
 }
-
-// surroundings say what a field is inside of.
-type surroundings struct{ podSpec, rule bool }
 
 func checkFields(n *node, field string, into any) []fieldProblem {
 	c := &fieldChecker{rootType: reflect.TypeOf(into), rootField: field}
-	c.check(n, c.rootType, surroundings{})
+	c.check(n, c.rootType, place{field: field})
 	return c.problems
-}
-
-func (c *fieldChecker) field() string {
-	field := c.rootField
-	for _, s := range c.steps {
-		if s.key == "" {
-			field = indexField(field, s.index)
-		} else {
-			field = childField(field, s.key)
-		}
-	}
-	return field
 }
 
 // mostFieldProblems bounds the work on an object that is all wrong.
 const mostFieldProblems = 200
 
-func (c *fieldChecker) report(grade grade, in surroundings, format string, args ...any) {
-	if len(c.problems) > mostFieldProblems {
-		return
+func (c *fieldChecker) report(grade grade, at place, format string, args ...any) {
+	if len(c.problems) <= mostFieldProblems {
+		message := shorten(at.field) + " " + fmt.Sprintf(format, args...)
+		c.problems = append(c.problems, fieldProblem{grade, at.field, message, at.inPodSpec})
 	}
-	field := c.field()
-	c.problems = append(
-		c.problems,
-		fieldProblem{grade, field, shorten(field) + " " + fmt.Sprintf(format, args...), in.podSpec},
-	)
 }
 
-func (c *fieldChecker) check(n *node, t reflect.Type, in surroundings) {
+func (c *fieldChecker) check(n *node, t reflect.Type, at place) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -92,27 +71,25 @@ func (c *fieldChecker) check(n *node, t reflect.Type, in surroundings) {
 		return
 	}
 	if want := misfit(n, t); want != "" {
-		c.report(mistyped, in, "must be %s, and this is %s%s", want, n.describe(), c.hint(n, t))
+		c.report(mistyped, at, "must be %s, and this is %s%s", want, n.describe(), c.hint(n, t, at))
 		return
 	}
-	in.podSpec = in.podSpec || t == podSpecType
+	inPodSpec := at.inPodSpec || t == podSpecType
 	for i, item := range n.items {
-		c.steps = append(c.steps, step{index: i})
-		c.check(item, t.Elem(), in)
-		c.steps = c.steps[:len(c.steps)-1]
+		c.check(item, t.Elem(), place{indexField(at.field, i), at.field, "", inPodSpec, at.inRule})
 	}
 	for _, m := range n.members {
-		c.steps = append(c.steps, step{key: m.key})
+		below := place{ChildField(at.field, m.key), at.field, m.key, inPodSpec, at.inRule}
 		if t.Kind() == reflect.Map {
-			c.check(m.value, t.Elem(), in)
+			c.check(m.value, t.Elem(), below)
 		} else if fields := fieldsOf(t); fields.types[m.key] != nil {
-			c.check(m.value, fields.types[m.key], surroundings{in.podSpec, in.rule || slices.Contains(placementRules, m.key)})
+			below.inRule = at.inRule || slices.Contains(placementRules, m.key)
+			c.check(m.value, fields.types[m.key], below)
 		} else if len(c.problems) < mostFieldProblems {
-			c.unknown(m, fields.names, in)
-		} else if len(c.problems) == mostFieldProblems {
-			c.report(misplaced, in, "is one of more than %d unknown fields", mostFieldProblems)
+			c.unknown(m.value, fields.names, below)
+		} else {
+			c.report(misplaced, below, "is one of more than %d unknown fields", mostFieldProblems)
 		}
-		c.steps = c.steps[:len(c.steps)-1]
 	}
 }
 
@@ -155,15 +132,11 @@ func misfit(n *node, t reflect.Type) string {
 }
 
 // hint guesses how a value came to have the wrong type.
-func (c *fieldChecker) hint(n *node, t reflect.Type) string {
-	key := ""
-	if len(c.steps) > 0 {
-		key = c.steps[len(c.steps)-1].key
-	}
+func (c *fieldChecker) hint(n *node, t reflect.Type, at place) string {
 	isLeaf := t.Kind() == reflect.String || t == quantityType
 	switch {
-	case isLeaf && n.kind >= listNode && c.home(key) != "":
-		return "; check the indentation: it belongs at " + c.home(key)
+	case isLeaf && n.kind >= listNode && c.home(at.key, at) != "":
+		return "; check the indentation: it belongs at " + c.home(at.key, at)
 	case t.Kind() == reflect.String && n.kind < stringNode:
 		return "; put it in quotes"
 	case t.Kind() == reflect.Slice && n.kind == mapNode:
@@ -175,55 +148,38 @@ func (c *fieldChecker) hint(n *node, t reflect.Type) string {
 }
 
 // home says where a placement field belongs.
-func (c *fieldChecker) home(key string) string {
+func (c *fieldChecker) home(key string, at place) string {
 	if !slices.Contains(placementFields, key) {
 		return ""
 	}
-	field := c.field()
-	return homeOf(key, c.rootType, c.rootField, field[:max(strings.LastIndexAny(field, ".["), 0)])
+	return homeOf(key, c.rootType, c.rootField, at.parent)
 }
 
-func (c *fieldChecker) unknown(m member, siblings []string, in surroundings) {
+func (c *fieldChecker) unknown(value *node, siblings []string, at place) {
 	slip := misplaced
-	if m.value.isEmpty() {
+	if value.isEmpty() {
 		slip = harmless
 	}
-	if meant := spelling.Closest(m.key, siblings); meant != "" {
-		if !in.rule && !slices.Contains(placementFields, meant) {
+	_, inStatus := cutField(at.field, "status")
+	if meant := spelling.Closest(at.key, siblings); meant != "" {
+		if !at.inRule && !slices.Contains(placementFields, meant) {
 			slip = harmless
 		}
-		c.report(slip, in, "is not a field; did you mean %q?", meant)
-		return
+		c.report(slip, at, "is not a field; did you mean %q?", meant)
+	} else if home := c.home(spelling.Closest(at.key, placementFields), at); home != "" && !inStatus {
+		c.report(slip, at, "is not a field here; check the indentation: it belongs at %s", home)
+	} else if meant := confusedWith[at.key]; slices.Contains(siblings, meant) {
+		c.report(slip, at, "is not a field; did you mean %q?", meant)
+	} else {
+		c.report(unheardOf, at, "is not a field that berth knows, and is ignored")
 	}
-	if home := c.home(spelling.Closest(m.key, placementFields)); home != "" && c.steps[0].key != "status" {
-		c.report(slip, in, "is not a field here; check the indentation: it belongs at %s", home)
-		return
-	}
-	if meant := confusedWith(m.key, siblings); meant != "" {
-		c.report(slip, in, "is not a field; did you mean %q?", meant)
-		return
-	}
-	c.report(unheardOf, in, "is not a field that berth knows, and is ignored")
 }
 
-// confusedWith knows the slips that are not slips of the fingers.
-func confusedWith(key string, siblings []string) string {
-	meant := map[string]string{
-		"strategy":       "updateStrategy",
-		"updateStrategy": "strategy",
-		"antiAffinity":   "podAntiAffinity",
-		"replicaCount":   "replicas",
-		"storageClass":   "storageClassName",
-		"priorityClass":  "priorityClassName",
-		"runtimeClass":   "runtimeClassName",
-		"tolerances":     "tolerations",
-		"taints":         "tolerations",
-		"cpu":            "requests",
-		"memory":         "requests",
-		"requiredDuringSchedulingRequiredDuringExecution": "requiredDuringSchedulingIgnoredDuringExecution",
-	}[key]
-	if slices.Contains(siblings, meant) {
-		return meant
-	}
-	return ""
+// confusedWith lists the slips that are not slips of the fingers.
+var confusedWith = map[string]string{
+	"strategy": "updateStrategy", "updateStrategy": "strategy", "antiAffinity": "podAntiAffinity",
+	"replicaCount": "replicas", "storageClass": "storageClassName", "priorityClass": "priorityClassName",
+	"runtimeClass": "runtimeClassName", "tolerances": "tolerations", "taints": "tolerations",
+	"cpu": "requests", "memory": "requests",
+	"requiredDuringSchedulingRequiredDuringExecution": "requiredDuringSchedulingIgnoredDuringExecution",
 }

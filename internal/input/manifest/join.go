@@ -82,10 +82,8 @@ func (all *outcome) redefine(at int, o *Object, role Role, typed bool) {
 	}
 	switch {
 	case !same && typed && role == Manifests:
-		all.errors = append(
-			all.errors,
-			&Error{File: here.File, Line: here.Line, Cause: message + ", and the two differ; rename or remove one"},
-		)
+		message += ", and the two differ; rename or remove one"
+		all.errors = append(all.errors, &Error{File: here.File, Line: here.Line, Cause: message})
 		return
 	case !same:
 		all.Objects[at], message = o, message+"; the last is used"

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -48,6 +49,25 @@ func (r Role) maxBytes() int64 {
 		return maxClusterBytes
 	}
 	return maxManifestBytes
+}
+
+func objectTooLarge(line int) *Error {
+	return errorAt(line, "this document is larger than %d MiB, which is the limit for one object", maxObjectBytes/mebibyte)
+}
+
+// checkSize estimates the values of a piece from the marks that part them.
+func checkSize(p piece) *Error {
+	values := 0
+	for _, mark := range []string{",", "\n", "[", "{", "- - "} {
+		values += bytes.Count(p.text, []byte(mark))
+	}
+	switch {
+	case len(p.text) > maxObjectBytes:
+		return objectTooLarge(p.line)
+	case values > maxObjectValues:
+		return errorAt(p.line, "this document has more than %d values, which is the limit for one object", maxObjectValues)
+	}
+	return nil
 }
 
 // checkLimits refuses an object whose check would not end in good time.

@@ -52,7 +52,7 @@ func (o *Object) WrittenAs(field string) (*Object, string) {
 }
 
 func (m *Made) origin(field string) (*Object, string) {
-	origin := m.Content.OriginOf(splitField(field))
+	origin := m.Content.OriginOf(Steps(field))
 	if resource := m.Resources[origin.Resource]; resource != nil {
 		return resource, origin.Field
 	}
@@ -74,7 +74,7 @@ func Make(made *Made, builtIn, kind string, role Role) (*Object, []Warning, erro
 	}
 	typed := kinds.Named(builtIn)
 	meta := metav1.TypeMeta{APIVersion: typed.GroupVersion().String(), Kind: kind}
-	d := &decoder{opts: Options{Role: role}, json: fullOptions(), keepAll: true}
+	d := &decoder{opts: Options{Role: role}, keepAll: true}
 	dr := &draft{root: root, meta: meta, source: made, origin: heldTree{root, meta}, translated: true}
 	if value := typed.Empty(); d.decodeChecked(dr, root, "", value) {
 		d.finish(dr, typed, value)

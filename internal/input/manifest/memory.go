@@ -21,7 +21,7 @@ import (
 // unstructured and need not carry its kind. Unlike FromObjects it drops
 // nothing: a Secret or a test hook gives an Object too.
 func FromObject(value runtime.Object, opts Options) (*Object, error) {
-	d := &decoder{opts: opts, json: fullOptions(), keepAll: true}
+	d := &decoder{opts: opts, keepAll: true}
 	d.adopt(value)
 	if len(d.errors) > 0 {
 		return nil, joinErrors(d.errors)
@@ -34,7 +34,7 @@ func FromObject(value runtime.Object, opts Options) (*Object, error) {
 
 // FromObjects is Read for objects and lists in memory.
 func FromObjects(values []runtime.Object, opts Options) (*Set, error) {
-	d := &decoder{opts: opts, json: fullOptions()}
+	d := &decoder{opts: opts}
 	for _, value := range values {
 		d.adopt(value)
 	}
@@ -117,8 +117,8 @@ func treeOf(value any) (*node, *Error) {
 	if err != nil {
 		return nil, errorAt(0, "cannot read a %T: %v", value, err)
 	}
-	root, _, parseErr := parse(piece{text: text, json: true})
-	return root, parseErr
+	parsed, parseErr := parse(piece{text: text, json: true})
+	return parsed.root, parseErr
 }
 
 func (h heldObject) asWritten() (*node, metav1.TypeMeta) {

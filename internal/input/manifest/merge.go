@@ -76,18 +76,11 @@ func (o *Object) statedFields() map[string]json.RawMessage {
 	var fields map[string]json.RawMessage
 	if o.role == Cluster {
 		_ = json.Unmarshal([]byte(trim.LastApplied(o.Value)), &fields) // Without evidence, none is known.
-	} else if root, meta, err := o.asWritten(); err == nil {
-		_ = json.Unmarshal(root.get("spec").orEmpty().json(), &fields)
+	} else if root, meta, err := o.asWritten(); err == nil && root.get("spec").isMap() {
+		_ = json.Unmarshal(root.get("spec").json(), &fields)
 		fields = trim.MergedFields(meta.APIVersion, fields)
 	}
 	return fields
-}
-
-func (n *node) orEmpty() *node {
-	if n.isMap() {
-		return n
-	}
-	return &node{kind: mapNode}
 }
 
 func (o *Object) stated(field string) bool { return o.statedFields()[field] != nil }
@@ -103,14 +96,12 @@ func (o *Object) mergedWith(current *Object) (runtime.Object, bool) {
 		text, _ := json.Marshal(map[string]map[string]json.RawMessage{"spec": spec}) // It was just read from JSON.
 		return text
 	}
-	live = asObject(trim.SpecFields(live))
+	last, live := asObject(current.statedFields()), asObject(trim.SpecFields(live))
 	schema, err := strategicpatch.NewPatchMetaFromStruct(o.Value)
 	if err != nil {
 		return nil, false
 	}
-	patch, err := strategicpatch.CreateThreeWayMergePatch(
-		asObject(current.statedFields()), asObject(stated), live, schema, true,
-	)
+	patch, err := strategicpatch.CreateThreeWayMergePatch(last, asObject(stated), live, schema, true)
 	if err != nil {
 		return nil, false
 	}

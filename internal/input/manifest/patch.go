@@ -75,7 +75,7 @@ func (o *Object) Patched(operations []report.PatchOperation) (*Object, error) {
 		at := o.Locate("")
 		return nil, &Error{File: at.File, Line: at.Line, Cause: fmt.Sprintf("%s: the patch does not apply: %v", o, err)}
 	}
-	d := &decoder{opts: Options{Namespace: o.Namespace}, json: fullOptions(), keepAll: true}
+	d := &decoder{opts: Options{Namespace: o.Namespace}, keepAll: true}
 	dr := &draft{root: root, meta: meta, source: o.Source, origin: heldTree{root, meta}}
 	if d.build(dr); len(d.errors) > 0 {
 		return nil, joinErrors(d.errors)
@@ -98,8 +98,21 @@ func (o *Object) Patched(operations []report.PatchOperation) (*Object, error) {
 }
 
 func patchTree(root *node, operations []report.PatchOperation) (*node, error) {
+	text, err := PatchJSON(root.json(), operations)
+	if err != nil {
+		return nil, err
+	}
+	parsed, parseErr := parse(piece{text: text, json: true})
+	if parseErr != nil {
+		return nil, parseErr
+	}
+	return parsed.root, nil
+}
+
+// PatchJSON applies a JSON Patch, which may be empty.
+func PatchJSON(text []byte, operations []report.PatchOperation) ([]byte, error) {
 	if len(operations) == 0 {
-		return root, nil
+		return text, nil
 	}
 	encoded, err := stdjson.Marshal(operations)
 	if err != nil {
@@ -109,13 +122,5 @@ func patchTree(root *node, operations []report.PatchOperation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := patch.Apply(root.json())
-	if err != nil {
-		return nil, err
-	}
-	root, _, parseErr := parse(piece{text: text, json: true})
-	if parseErr != nil {
-		return nil, parseErr
-	}
-	return root, nil
+	return patch.Apply(text)
 }

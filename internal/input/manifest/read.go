@@ -1,5 +1,9 @@
 // Package manifest turns bytes into Kubernetes objects that know their file
 // and line, with the API's defaults applied and placement fields validated.
+//
+// Every object takes one way: split.go cuts the text into pieces, decode.go makes JSON of
+// a piece, and build.go unmarshals that into the kind's Go type. The tree of parse.go gives
+// the JSON of any YAML, the lines of fields and the words for mistakes.
 package manifest
 
 import (
@@ -7,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -55,63 +60,50 @@ func Read(name string, r io.Reader, opts Options) (*Set, error) {
 
 // ReadPart is Read for one of several files, whose sets must then go to Join.
 func ReadPart(name string, r io.Reader, opts Options) (*Set, error) {
-	in, err := openText(r, opts.Role.maxBytes())
-	if err != nil {
-		return nil, &Error{File: name, Cause: err.Error()}
+	in := openText(r, opts.Role.maxBytes())
+	if in.load(handWrittenBytes); in.failure() != nil {
+		return nil, &Error{File: name, Cause: in.err.Error()}
 	}
 	opts.Editable = opts.Editable && !in.zipped
-	reading := startReading(name, opts, in.large)
-	return reading.finish(in.split(reading.add))
+	reading := &reading{file: name, idle: make(chan *decoder, runtime.GOMAXPROCS(0))}
+	for range cap(reading.idle) {
+		d := newDecoder(opts, &reading.expansion)
+		d.trusting = opts.Role == Cluster && in.size == handWrittenBytes
+		reading.idle <- d
+	}
+	return reading.finish(split(in, reading.add))
 }
 
 const (
 	// batchBytes is the unit of work of a decoder, and of compression.
 	batchBytes = 128 << 10
-	// unpackedBatches is how much of an input stays parsed, for fields to be found fast.
-	unpackedBatches = 8
+	// An input of handWrittenBytes or more is taken for a program's. So much of it stays as it was parsed.
+	handWrittenBytes = mebibyte
 )
 
 var errStopped = errors.New("an earlier document could not be read")
 
-// reading spreads the pieces of one input over all cores, and puts their
-// objects back in order.
+// reading spreads the pieces of one input over all cores, and puts their objects back in order.
 type reading struct {
 	file      string
-	opts      Options
-	hasty     bool
 	batches   []*batch
 	open      *batch
 	pieces    int
-	queue     chan *batch
-	workers   sync.WaitGroup
+	idle      chan *decoder
+	busy      sync.WaitGroup
 	failed    atomic.Bool
 	expansion atomic.Int64
 }
 
-// batch is a run of pieces that share one buffer, and what came of them.
+// batch is a run of pieces that share one archive, and what came of them.
 type batch struct {
-	text   *archive
-	pieces []*excerpt
-	outcome
-	// waiting is true when an item needs the kind of its list, which comes after it.
+	archive *archive
+	pieces  []*excerpt
+	// packs is true where neither the plain text nor the trees are kept.
+	packs bool
+	// waiting is true when an item needs the type that its list implies.
 	waiting bool
-}
-
-func startReading(file string, opts Options, hasty bool) *reading {
-	cores := runtime.GOMAXPROCS(0)
-	r := &reading{file: file, opts: opts, hasty: hasty && opts.Role == Cluster, queue: make(chan *batch, 2*cores)}
-	for range cores {
-		r.workers.Go(func() {
-			d := r.newDecoder()
-			for b := range r.queue {
-				d.decodeBatch(b, false)
-				if b.broken() {
-					r.failed.Store(true)
-				}
-			}
-		})
-	}
-	return r
+	outcome
 }
 
 // add copies a piece into the open batch.
@@ -123,29 +115,47 @@ func (r *reading) add(p piece) error {
 		return errorAt(p.line, "more than %d objects, which is the limit", maxObjects)
 	}
 	if r.open == nil {
-		r.open = &batch{text: newArchive(r.file, len(r.batches) >= unpackedBatches)}
-		r.batches = append(r.batches, r.open)
+		r.open = &batch{archive: &archive{file: r.file}, packs: len(r.batches)*batchBytes >= handWrittenBytes}
+		if r.batches = append(r.batches, r.open); r.open.packs {
+			r.open.archive.text = (*archiveBuffers.Get().(*[]byte))[:0]
+		}
 	}
-	r.open.pieces = append(r.open.pieces, r.open.text.add(p))
-	if len(r.open.text.plain) >= batchBytes {
-		r.queue <- r.open
+	a := r.open.archive
+	e := &excerpt{archive: a, start: int32(len(a.text)), line: p.line, json: p.json, itemType: p.itemType}
+	a.text = append(a.text, p.text...)
+	e.end, r.open.pieces = int32(len(a.text)), append(r.open.pieces, e)
+	if len(a.text) >= batchBytes {
+		r.decode(r.open, false)
 		r.open = nil
 	}
 	return nil
 }
 
+// decode starts on a batch as soon as a decoder is idle.
+func (r *reading) decode(b *batch, listsEnded bool) {
+	d := <-r.idle
+	r.busy.Go(func() {
+		if d.decodeBatch(b, listsEnded); b.broken() {
+			r.failed.Store(true)
+		}
+		r.idle <- d
+	})
+}
+
 func (r *reading) finish(splitErr error) (*Set, error) {
 	if r.open != nil {
-		r.queue <- r.open
+		r.decode(r.open, false)
 	}
-	close(r.queue)
-	r.workers.Wait()
-
+	if r.busy.Wait(); splitErr == nil && !r.failed.Load() {
+		for _, b := range r.batches {
+			if b.waiting {
+				r.decode(b, true)
+			}
+		}
+		r.busy.Wait()
+	}
 	var all outcome
 	for _, b := range r.batches {
-		if b.waiting && splitErr == nil {
-			r.newDecoder().decodeBatch(b, true)
-		}
 		all.append(b.outcome)
 		// Later batches were read or not as the race went, so they are not reported.
 		if all.broken() {
@@ -154,10 +164,8 @@ func (r *reading) finish(splitErr error) (*Set, error) {
 		}
 	}
 	if r.expansion.Load() > maxAliasBytes {
-		return nil, &Error{
-			File:  r.file,
-			Cause: fmt.Sprintf("aliases add more than %d MiB to this file, which is the limit", maxAliasBytes/mebibyte),
-		}
+		const words = "aliases add more than %d MiB to this file, which is the limit"
+		return nil, &Error{File: r.file, Cause: fmt.Sprintf(words, maxAliasBytes/mebibyte)}
 	}
 	if splitErr != nil {
 		e := &Error{Cause: splitErr.Error()}
@@ -192,10 +200,5 @@ func (o *outcome) append(more outcome) {
 
 // broken reports whether something that is meant as a manifest is wrong.
 func (o *outcome) broken() bool {
-	for _, e := range o.errors {
-		if !e.foreign {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(o.errors, func(e *Error) bool { return !e.foreign })
 }

@@ -98,6 +98,15 @@ func forms() []form {
 			"Release \"r\" does not exist. Installing it now.\nNAME: r\nLAST DEPLOYED: Mon\nSTATUS: pending-install\nHOOKS:\nMANIFEST:\n---\n# Source: c/templates/web.yaml\n" + web + "\nNOTES:\n1. Run: {{ this\n---\nor: [that\n",
 			24,
 		},
+		{"a trailing comma in a list", `{"kind":"List","items":[` + webJSON() + "],\n}", 1},
+		{"JSON after a comment", "# exported\n" + strings.Replace(webJSON(), "io/os", `io\/os`, 1), 2},
+		{"JSON files joined with their marks", `{"kind":"List"}` + "\n\ufeff" + webJSON(), 2},
+		{"two dry runs", "LAST DEPLOYED: Mon\nMANIFEST:\n" + web + "LAST DEPLOYED: Tue\nMANIFEST:\n", 18},
+		{
+			"cluster-info dump in YAML",
+			web + "==== START logs for container c ====\n[a\n==== END logs for container c ====\n",
+			16,
+		},
 		{"a chart from a registry", "Pulled: example.com/c:1\nDigest: sha256:00\n---\n" + web, 19},
 	}
 }
@@ -159,6 +168,8 @@ func TestRefusals(t *testing.T) {
 		{"an alias in its anchor", edited("{cpu: 500m}", "&r {cpu: *r}"), "22", "own anchor"},
 		{"JSON cut short", indented(webJSON())[:100], "8", "cut short"},
 		{"JSON without a comma", strings.Replace(indented(webJSON()), `"Deployment",`, `"Deployment"`, 1), "4", "not valid JSON"},
+		{"a brace too many", webJSON() + "\n}", "2", "not valid JSON"},
+		{"a mistake in a large inert object", "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: " + strings.Repeat("a", 5000) + "\n\tb: c\n", "5", "tab"},
 		{"text after a flow document", pod("") + "more: text\n", "2", "not valid YAML"},
 		{"a template's value", edited("replicas: 3", "replicas: {{ .Values.replicas }}"), "6", "render it first, or pass the chart's folder"},
 		{"a template's condition", "{{- if .Values.on }}\n" + web + "{{- end }}\n", "1", "render it first"},
@@ -277,8 +288,30 @@ func TestLargeLists(t *testing.T) {
 			}
 		})
 	}
-	_, err := read(strings.Replace(list, `"node-650"`, "650", 1), manifest.Cluster)
+	_, err := read(list[:len(list)-100], manifest.Cluster)
+	wantText(t, err, "in.yaml:701: ", "cut short")
+	twice := mustRead(
+		t,
+		strings.Replace(list, `"nodeName":"node-650"`, `"nodeName":"a","nodeName":"b"`, 1),
+		manifest.Cluster,
+	)
+	wantText(t, twice.Warnings, `in.yaml:652: "nodeName" is given twice`)
+	wantFields(t, twice.Objects[650].Value, "spec: {nodeName: b}")
+	_, err = read(strings.Replace(list, `"node-650"`, "650", 1), manifest.Cluster)
 	wantText(t, err, "in.yaml:652: Pod app43-650: spec.nodeName must be text")
+}
+
+// The input comes in chunks, and a line's end or a value may lie across two.
+func TestEveryAlignmentGivesTheSameLines(t *testing.T) {
+	for _, text := range []string{strings.ReplaceAll(web, "\n", "\r\n"), indented(webJSON())} {
+		want := readOne(t, text).Locate("spec.replicas")
+		for into := range 24 {
+			padding := strings.Repeat(" ", 1<<20-5-into) + "\n---\n"
+			if got := readOne(t, padding+text).Locate("spec.replicas"); got.Line != want.Line+2 || got.Text != want.Text {
+				t.Fatalf("cut after %d bytes: got %+v, want two lines after %+v", into, got, want)
+			}
+		}
+	}
 }
 
 func TestLocate(t *testing.T) {

@@ -1,9 +1,15 @@
 package manifest
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 // Tracks are the labels that an Argo Rollout adds to its template's. The pods
@@ -50,4 +56,63 @@ func (t *Tracks) AsCanary(stable map[string]string) map[string]string {
 		maps.Copy(canary, t.Canary)
 	}
 	return canary
+}
+
+// workloadRef names the workload whose pod template a Rollout uses.
+type workloadRef struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+func (w *workloadRef) missing() string {
+	return "spec.workloadRef: " + w.Kind + " " + w.Name + " is not in the input, so the pod template is not known"
+}
+
+// lendTemplates completes the Rollouts that have a workloadRef.
+func lendTemplates(objects []*Object, index map[identity]int) {
+	for i, o := range objects {
+		if o.borrows == nil {
+			continue
+		}
+		if at, ok := index[identity{Ref: Ref{Kind: o.borrows.Kind, Namespace: o.Namespace, Name: o.borrows.Name}}]; ok {
+			objects[i] = o.withTemplateOf(objects[at])
+		}
+	}
+}
+
+func (o *Object) withTemplateOf(lender *Object) *Object {
+	workload, _ := kinds.Read(lender.Value)
+	template := workload.Template
+	if template == nil || len(template.Spec.Containers) == 0 {
+		return o
+	}
+	deployment := o.Value.(*appsv1.Deployment).DeepCopy()
+	deployment.Spec.Template = *template.DeepCopy()
+	deployment.Spec.Template.Labels = o.Tracks.AsStable(deployment.Spec.Template.Labels)
+	selector := &metav1.LabelSelector{MatchLabels: template.Labels}
+	if from, ok := lender.Value.(*appsv1.Deployment); ok {
+		selector = from.Spec.Selector
+	}
+	deployment.Spec.Selector = cmp.Or(deployment.Spec.Selector, selector)
+
+	whole := *o
+	whole.Value, whole.Unknown = deployment, lender.Unknown
+	isMissing := func(remark string) bool { return remark == o.borrows.missing() }
+	whole.Unmodelled = slices.DeleteFunc(slices.Clone(o.Unmodelled), isMissing)
+	if o.Source != nil {
+		whole.Source = borrowedSource{o.Source, lender}
+	}
+	return &whole
+}
+
+type borrowedSource struct {
+	Source
+	lender *Object
+}
+
+func (s borrowedSource) Locate(field string) Position {
+	if _, ok := cutField(field, "spec.template"); ok {
+		return s.lender.Locate(field)
+	}
+	return s.Source.Locate(field)
 }

@@ -73,7 +73,7 @@ var placementFields = slices.Concat(placementRules, strings.Fields(`
 func homeOf(name string, t reflect.Type, at, near string) string {
 	best, least := "", 0
 	nearSteps := slices.DeleteFunc(
-		splitField(near),
+		Steps(near),
 		func(step string) bool { return strings.Trim(step, "0123456789") == "" },
 	)
 	var visit func(t reflect.Type, path string, depth int)
@@ -90,18 +90,18 @@ func homeOf(name string, t reflect.Type, at, near string) string {
 		}
 		fields := fieldsOf(t)
 		if fields.types[name] != nil {
-			steps := splitField(strings.ReplaceAll(path, "[]", ""))
+			steps := Steps(strings.ReplaceAll(path, "[]", ""))
 			common := 0
 			for common < min(len(steps), len(nearSteps)) && steps[common] == nearSteps[common] {
 				common++
 			}
 			if distance := len(steps) + len(nearSteps) - 2*common; best == "" || distance < least {
-				best, least = childField(path, name), distance
+				best, least = ChildField(path, name), distance
 			}
 		}
 		for _, child := range fields.names {
 			if child != "status" || strings.HasPrefix(near, "status") || name == "capacity" || name == "allocatable" {
-				visit(fields.types[child], childField(path, child), depth+1)
+				visit(fields.types[child], ChildField(path, child), depth+1)
 			}
 		}
 	}

@@ -2,165 +2,101 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// tolerantJSON leaves duplicate keys to the stage that can name both lines.
-var tolerantJSON = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
-// jsonSplitter cuts a stream of JSON values into objects, and lists into their items.
-type jsonSplitter struct {
-	dec  *jsontext.Decoder
-	seen *window
-	emit func(piece) error
+// atBracket reports whether this line starts with a mark of JSON, and if so goes to it.
+func (s *splitter) atBracket() bool {
+	s.in.load(max(chunkBytes-s.in.held.Len(), 0))
+	content := bytes.TrimLeft(s.in.held.Bytes(), " \t"+byteOrderMark)
+	found := len(content) > 0 && strings.IndexByte("{[]},", content[0]) >= 0
+	if found {
+		s.in.pass(s.in.held.Len() - len(content))
+	}
+	return found
 }
 
-func splitJSON(r io.Reader, emit func(piece) error) error {
-	seen := &window{r: r, line: 1}
-	s := &jsonSplitter{dec: jsontext.NewDecoder(seen, tolerantJSON), seen: seen, emit: emit}
-	for {
-		var err error
-		switch s.dec.PeekKind() {
-		case '{':
-			err = s.object()
-		case '[':
-			err = s.items(&listType{})
-		default:
-			if _, err = s.dec.ReadValue(); errors.Is(err, io.EOF) {
-				return nil
-			} else if err == nil {
-				err = errorAt(seen.lineAt(s.dec.InputOffset()), "expected a JSON object")
-			}
-		}
-		if err != nil {
-			return s.explain(err)
-		}
-	}
-}
-
-func (s *jsonSplitter) object() error {
-	if _, err := s.dec.ReadToken(); err != nil {
-		return err
-	}
-	start := s.dec.InputOffset() - 1
-	line := s.seen.advance(start)
-	var list listType
-	var others []byte // the members beside items
-	isList := false
-	for s.dec.PeekKind() != '}' {
-		name, err := s.dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		key := string(name)
-		if key == `"items"` && s.dec.PeekKind() == '[' {
-			isList, list.early = true, list.final
-			if err := s.items(&list); err != nil {
-				return err
-			}
-			continue
-		}
-		value, err := s.dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		others = append(append(append(others, key+":"...), value...), ',')
-		// A type that is no string is reported with the document.
-		switch key {
-		case `"kind"`:
-			_ = json.Unmarshal(value, &list.final.Kind)
-		case `"apiVersion"`:
-			_ = json.Unmarshal(value, &list.final.APIVersion)
-		}
-	}
-	if _, err := s.dec.ReadToken(); err != nil {
-		return err
-	}
-	if isList {
-		return s.emit(piece{text: append(append([]byte("{"), others...), `"items":[]}`...), line: line, json: true})
-	}
-	return s.emit(piece{text: s.seen.upTo(s.dec.InputOffset()), line: line, json: true})
-}
-
-func (s *jsonSplitter) items(list *listType) error {
-	if _, err := s.dec.ReadToken(); err != nil {
-		return err
-	}
-	for s.dec.PeekKind() != ']' {
-		item, err := s.dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		line := s.seen.advance(s.dec.InputOffset() - int64(len(item)))
-		if err := s.emit(piece{text: item, line: line, json: true, list: list}); err != nil {
-			return err
-		}
-	}
-	_, err := s.dec.ReadToken()
-	return err
-}
-
-func (s *jsonSplitter) explain(err error) error {
-	if own := (*Error)(nil); errors.As(err, &own) {
-		return own
-	}
+// takeJSON reads a value. Where that turns out to be no JSON, the document goes on as YAML in flow style.
+func (s *splitter) takeJSON() error {
+	s.begin()
+	s.started, s.json, s.in.lent = true, true, 0
+	s.decoder.Reset(s.in, tolerantJSON)
+	err := s.walkJSON()
 	var syntax *jsontext.SyntacticError
-	if !errors.As(err, &syntax) {
-		return err
+	switch {
+	case err == nil:
+		s.takeUpTo(s.decoder.InputOffset())
+		if err := s.emitItems(); err != nil {
+			return err
+		}
+		return s.end()
+	case !errors.As(err, &syntax) || s.in.failure() != nil:
+		return cmp.Or(s.in.failure(), err)
 	}
-	line := s.seen.lineAt(syntax.ByteOffset)
+	held := s.in.held.Bytes()
+	good := held[:min(max(int(syntax.ByteOffset-s.taken), 0), len(held))]
+	line := s.in.line + bytes.Count(good, []byte("\n"))
 	e := errorAt(line, "not valid JSON: %s", strings.TrimPrefix(syntax.Err.Error(), "jsontext: "))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		e.Cause = "the JSON ends too early: the file is cut short"
 	}
-	e.foreign = s.seen.offset < headBytes && !mentionsManifest(s.seen.text)
-	blameTemplate(e, s.seen.text[s.seen.start:], s.seen.line)
-	return e
-}
-
-// window keeps what a decoder has read since a known line.
-type window struct {
-	r    io.Reader
-	text []byte
-	// text[start] is at this offset and line of the input.
-	start  int
-	offset int64
-	line   int
-}
-
-func (w *window) Read(p []byte) (int, error) {
-	if len(w.text)-w.start > 2*maxObjectBytes {
-		return 0, objectTooLarge(w.line)
+	e.foreign = !mentionsManifest(s.text) && !mentionsManifest(held)
+	if blameTemplate(e, held[:s.in.lent], s.in.line); s.streamed != nil {
+		return e
 	}
-	if w.start > len(w.text)/2 && w.start > 32<<10 {
-		w.text, w.start = w.text[:copy(w.text, w.text[w.start:])], 0
+	// Flow style shows at its first key.
+	isFlow := len(good) > 0 && !bytes.ContainsRune(good, '"') && !bytes.ContainsRune(s.text, '"')
+	if s.json, s.items = false, nil; !isFlow {
+		s.notJSON = e
 	}
-	n, err := w.r.Read(p)
-	w.text = append(w.text, p[:n]...)
-	return n, err
+	return nil
 }
 
-func (w *window) upTo(offset int64) []byte {
-	return w.text[w.start:min(len(w.text), w.start+int(max(0, offset-w.offset)))]
+func (s *splitter) takeUpTo(offset int64) {
+	s.text, s.taken = append(s.text, s.in.pass(int(offset-s.taken))...), offset
 }
 
-func (w *window) lineAt(offset int64) int {
-	return w.line + bytes.Count(w.upTo(offset), []byte("\n"))
+func (s *splitter) walkJSON() error {
+	if s.decoder.PeekKind() == '[' {
+		return s.walkItems()
+	}
+	_, err := s.decoder.ReadToken()
+	for err == nil && s.decoder.PeekKind() != '}' {
+		var key jsontext.Value
+		switch key, err = s.decoder.ReadValue(); {
+		case err != nil:
+		case string(key) == `"items"` && s.listStart == 0 && s.decoder.PeekKind() == '[':
+			err = s.walkItems()
+		default:
+			_, err = s.decoder.ReadValue()
+		}
+	}
+	if err == nil {
+		_, err = s.decoder.ReadToken()
+	}
+	return err
 }
 
-// advance forgets the text before an offset, and returns that offset's line.
-func (w *window) advance(offset int64) int {
-	w.line = w.lineAt(offset)
-	w.start += int(offset - w.offset)
-	w.offset = offset
-	return w.line
-}
-
-func objectTooLarge(line int) *Error {
-	return errorAt(line, "this document is larger than %d MiB, which is the limit for one object", maxObjectBytes/mebibyte)
+func (s *splitter) walkItems() error {
+	_, err := s.decoder.ReadToken()
+	s.takeUpTo(s.decoder.InputOffset())
+	s.listStart = len(s.text)
+	for err == nil && s.decoder.PeekKind() != ']' {
+		var value jsontext.Value
+		if value, err = s.decoder.ReadValue(); err == nil {
+			s.takeUpTo(s.decoder.InputOffset() - int64(len(value)))
+			s.open = item{start: len(s.text), line: s.in.line}
+			s.takeUpTo(s.decoder.InputOffset())
+			err = s.endItem()
+		}
+	}
+	if err == nil {
+		_, err = s.decoder.ReadToken()
+	}
+	return err
 }

@@ -2,15 +2,11 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // SyntaxError explains the error of go.yaml.in/yaml/v3 for a whole file in UTF-8.
@@ -77,12 +73,8 @@ func faultyLine(lines [][]byte, reported int, cause string) int {
 		return from
 	}
 	more := sort.Search(len(lines)-from-1, func(i int) bool {
-		dec := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:from+i+1], nil)))
-		err := dec.Decode(new(yaml.Node))
+		_, err := parseYAML(bytes.Join(lines[:from+i+1], nil))
 		if err == nil {
-			err = dec.Decode(new(yaml.Node))
-		}
-		if err == nil || errors.Is(err, io.EOF) {
 			return false
 		}
 		line, again := splitYAMLError(err)

@@ -5,172 +5,118 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// headBytes is how much of the input decides its syntax.
-const headBytes = mebibyte
-
-const bufferBytes = 32 << 10
-
-// piece is the text of one document, or of one item of a list that is streamed.
-type piece struct {
-	text []byte
-	line int
-	json bool
-	// list is nil for a document.
-	list *listType
-}
-
-// listType gives a type to the items of a list that have none. Keys come in
-// any order, so early is what preceded the items, and final may be read only
-// once all the input is split.
-type listType struct {
-	early, final metav1.TypeMeta
-}
-
-// text is input as UTF-8.
-type text struct {
-	io.Reader
-	json bool
-	// large is true for input too large to have been written by hand.
-	large, zipped bool
-}
 
 // ReadBytes returns a file of manifests unzipped, and otherwise as it is.
 func ReadBytes(name string, r io.Reader) ([]byte, error) {
-	in, _, err := unzip(r)
-	var data []byte
-	if err == nil {
-		data, err = io.ReadAll(&cappedReader{r: in, limit: maxManifestBytes})
+	w := openBytes(r, maxManifestBytes)
+	if w.load(maxManifestBytes + 1); w.failure() != nil {
+		return nil, &Error{File: name, Cause: w.err.Error()}
 	}
-	if err != nil {
-		return nil, &Error{File: name, Cause: err.Error()}
-	}
-	return data, nil
+	return w.held.Bytes(), nil
 }
 
-func unzip(r io.Reader) (in *bufio.Reader, wasZipped bool, err error) {
-	in = bufio.NewReaderSize(r, bufferBytes)
-	if magic, _ := in.Peek(2); string(magic) != "\x1f\x8b" {
-		return in, false, nil
-	}
-	unzipped, err := gzip.NewReader(in)
-	if err != nil {
-		return nil, true, readFailure(err)
-	}
-	return bufio.NewReader(unzipped), true, nil
+// window holds the part of an input that is read and not yet passed.
+type window struct {
+	in   io.Reader
+	held bytes.Buffer
+	// line is the one on which held starts, and lent how much of held Read has given out.
+	line, lent  int
+	size, limit int64
+	zipped      bool
+	// err is why there is no more to read.
+	err error
 }
 
-func openText(r io.Reader, limit int64) (*text, error) {
-	in, wasZipped, err := unzip(r)
-	if err != nil {
-		return nil, err
+func openBytes(r io.Reader, limit int64) *window {
+	in := bufio.NewReaderSize(r, chunkBytes)
+	w := &window{in: in, line: 1, limit: limit}
+	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(in)
+		w.in, w.zipped, w.err = unzipped, true, readFailure(err)
 	}
-	r = &cappedReader{r: transform.NewReader(in, unicode.BOMOverride(transform.Nop)), limit: limit}
-	head, err := io.ReadAll(io.LimitReader(r, headBytes))
-	if err != nil {
-		return nil, err
-	}
-	t := &text{Reader: io.MultiReader(bytes.NewReader(head), r), large: len(head) == headBytes, zipped: wasZipped}
-	hasLogs := bytes.Contains(head, logsStart)
-	t.json = startsAsJSON(head) && (hasLogs || !bytes.Contains(head, []byte("\n---")) && (t.large || !isFlowYAML(head)))
-	if hasLogs || bytes.Contains(head, []byte("NodeList")) {
-		t.Reader = &logFilter{in: bufio.NewReaderSize(t.Reader, bufferBytes)}
-	}
-	return t, nil
+	return w
 }
 
-func (t *text) split(emit func(piece) error) error {
-	if t.json {
-		return splitJSON(t, emit)
-	}
-	return splitYAML(t, emit)
-}
-
-func startsAsJSON(head []byte) bool {
-	const space = " \t\r\n"
-	head = bytes.TrimLeft(bytes.TrimPrefix(bytes.TrimLeft(head, space), []byte("[")), space)
-	rest, isObject := bytes.CutPrefix(head, []byte("{"))
-	return isObject && bytes.HasPrefix(bytes.TrimLeft(rest, space), []byte(`"`))
-}
-
-// isFlowYAML tells a document that only starts as JSON does.
-func isFlowYAML(text []byte) bool {
-	if splitJSON(bytes.NewReader(text), func(piece) error { return nil }) == nil {
-		return false
-	}
-	_, _, err := parse(piece{text: text})
-	return err == nil
-}
-
-// cappedReader fails, where io.LimitReader would end the input silently.
-type cappedReader struct {
-	r           io.Reader
-	read, limit int64
-}
-
-func (c *cappedReader) Read(p []byte) (int, error) {
-	n, err := c.r.Read(p)
-	if c.read += int64(n); c.read > c.limit {
-		return 0, errorAt(0, "larger than %d MiB, which is the limit for this input", c.limit/mebibyte)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = readFailure(err)
-	}
-	return n, err
+func openText(r io.Reader, limit int64) *window {
+	w := openBytes(r, limit)
+	w.in = transform.NewReader(w.in, unicode.BOMOverride(transform.Nop))
+	return w
 }
 
 func readFailure(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	switch {
+	case err == nil, errors.Is(err, io.EOF):
+		return err
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errorAt(0, "the file is cut short")
 	}
-	return &Error{Cause: fmt.Sprint("cannot be read: ", err)}
+	return errorAt(0, "cannot be read: %v", err)
 }
 
-var (
-	logsStart = []byte("==== START logs for ")
-	logsEnd   = []byte("==== END logs for ")
-)
-
-// logFilter blanks the container logs that `kubectl cluster-info dump` prints
-// between its lists, and keeps the count of lines.
-type logFilter struct {
-	in              *bufio.Reader
-	rest            []byte
-	err             error
-	inLogs, midLine bool
+// failure is nil unless the input has ended before its end.
+func (w *window) failure() error {
+	if errors.Is(w.err, io.EOF) {
+		return nil
+	}
+	return w.err
 }
 
-func (f *logFilter) Read(p []byte) (int, error) {
-	n := 0
-	for n < len(p) && (len(f.rest) > 0 || f.err == nil) {
-		if len(f.rest) == 0 {
-			f.nextLine()
-		}
-		copied := copy(p[n:], f.rest)
-		f.rest, n = f.rest[copied:], n+copied
+// load holds up to n bytes more, and reports whether there were any.
+func (w *window) load(n int) bool {
+	if w.err != nil {
+		return false
 	}
-	if n == 0 {
-		return 0, f.err
+	read, err := io.CopyN(&w.held, w.in, int64(n))
+	if w.size, w.err = w.size+read, readFailure(err); w.size > w.limit {
+		w.err = errorAt(0, "larger than %d MiB, which is the limit for this input", w.limit/mebibyte)
 	}
+	return read > 0
+}
+
+const chunkBytes = 32 << 10
+
+// more is load for a line or a value that goes on past what is held.
+func (w *window) more() bool {
+	if w.held.Len() > 2*maxObjectBytes {
+		w.err = objectTooLarge(w.line)
+	}
+	return w.load(max(chunkBytes, w.held.Len()))
+}
+
+// Read lends the text to a decoder, and keeps it. It gives little at a time, as the decoder may need little.
+func (w *window) Read(p []byte) (int, error) {
+	if w.lent == w.held.Len() && !w.more() {
+		return 0, w.err
+	}
+	n := copy(p[:min(len(p), chunkBytes/4)], w.held.Bytes()[w.lent:])
+	w.lent += n
 	return n, nil
 }
 
-func (f *logFilter) nextLine() {
-	line, err := f.in.ReadSlice('\n')
-	f.inLogs = f.inLogs || !f.midLine && bytes.HasPrefix(line, logsStart)
-	if f.midLine = errors.Is(err, bufio.ErrBufferFull); !f.midLine {
-		f.err = err
+// pass returns the first n bytes, which are good until more is loaded.
+func (w *window) pass(n int) []byte {
+	text := w.held.Next(n)
+	w.line, w.lent = w.line+bytes.Count(text, []byte("\n")), max(w.lent-n, 0)
+	return text
+}
+
+// passLine returns a line without its end, which in YAML is LF, CR LF or CR.
+func (w *window) passLine() []byte {
+	end := bytes.IndexAny(w.held.Bytes(), "\r\n")
+	for (end < 0 || end == w.held.Len()-1) && w.more() {
+		end = bytes.IndexAny(w.held.Bytes(), "\r\n")
 	}
-	f.rest = line
-	if f.inLogs {
-		f.inLogs = !bytes.Contains(line, logsEnd)
-		f.rest = line[len(bytes.TrimSuffix(line, []byte("\n"))):]
+	if end < 0 {
+		return w.held.Next(w.held.Len())
 	}
+	line := w.held.Next(end)
+	if w.line++; w.held.Next(1)[0] == '\r' && bytes.HasPrefix(w.held.Bytes(), []byte("\n")) {
+		w.held.Next(1)
+	}
+	return line
 }

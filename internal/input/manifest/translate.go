@@ -1,9 +1,6 @@
 package manifest
 
 import (
-	"cmp"
-	"slices"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,21 +55,18 @@ func (s rollingSteps) asOpenShiftDefaults() rollingSteps {
 	return s
 }
 
-func (s translatedSpec) deployment(
-	meta metav1.ObjectMeta,
-	selector *metav1.LabelSelector,
-	steps rollingSteps,
-) *appsv1.Deployment {
+func (s translatedSpec) deployment(meta metav1.ObjectMeta, steps rollingSteps) *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
-		Replicas:        s.Replicas,
-		Selector:        selector,
-		Template:        s.Template,
-		MinReadySeconds: s.MinReadySeconds,
-		Paused:          s.Paused,
+		Replicas: s.Replicas, Template: s.Template, MinReadySeconds: s.MinReadySeconds, Paused: s.Paused,
 		Strategy: appsv1.DeploymentStrategy{
 			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: steps.MaxSurge, MaxUnavailable: steps.MaxUnavailable},
 		},
 	}}
+}
+
+// lose notes a part of the strategy that a Deployment does not have.
+func (dr *draft) lose(part, how string) {
+	dr.unmodelled = append(dr.unmodelled, "spec.strategy."+part+": "+how)
 }
 
 func (d *decoder) finishTranslated(dr *draft, deployment *appsv1.Deployment, renames ...rename) {
@@ -103,36 +97,23 @@ func (d *decoder) translateRollout(dr *draft) {
 	used, steps := "canary", rollout.Spec.Strategy.Canary
 	if strategy.get("blueGreen").isMap() {
 		used, steps = "blueGreen", rollingSteps{new(intstr.FromString("100%")), new(intstr.FromInt32(0))}
-		dr.unmodelled = append(
-			dr.unmodelled,
-			"spec.strategy.blueGreen: read as a rollout that may start every new pod at once, but which "+
-				"stops old pods as new ones turn ready",
-		)
+		dr.lose(used, "read as a rollout that may start every new pod at once, "+
+			"but which stops old pods as new ones turn ready")
 	}
 	for _, key := range []string{"steps", "trafficRouting", "antiAffinity"} {
 		if part := strategy.get(used, key); !part.isEmpty() || part.isMap() {
-			dr.unmodelled = append(
-				dr.unmodelled,
-				"spec.strategy."+used+"."+key+": the rollout is read as a plain rolling update",
-			)
+			dr.lose(used+"."+key, "the rollout is read as a plain rolling update")
 		}
 	}
 	if dr.borrows = rollout.Spec.WorkloadRef; dr.borrows != nil {
 		dr.unmodelled = append(dr.unmodelled, dr.borrows.missing())
 	}
-	tracks, made := tracksOf(used, strategy.get(used)), len(d.Objects)
-	rollout.Spec.Template.Labels = tracks.AsStable(rollout.Spec.Template.Labels)
-	d.finishTranslated(
-		dr,
-		rollout.Spec.deployment(rollout.Metadata, rollout.Spec.Selector, steps),
-		rename{rollingField, "spec.strategy." + used},
-	)
-	for _, o := range d.Objects[made:] {
-		o.Tracks = tracks
-	}
+	dr.tracks = tracksOf(used, strategy.get(used))
+	rollout.Spec.Template.Labels = dr.tracks.AsStable(rollout.Spec.Template.Labels)
+	deployment := rollout.Spec.deployment(rollout.Metadata, steps)
+	deployment.Spec.Selector = rollout.Spec.Selector
+	d.finishTranslated(dr, deployment, rename{rollingField, "spec.strategy." + used})
 }
-
-func (n *node) isMap() bool { return n != nil && n.kind == mapNode }
 
 func (d *decoder) translateDeploymentConfig(dr *draft) {
 	var config struct {
@@ -158,34 +139,27 @@ func (d *decoder) translateDeploymentConfig(dr *draft) {
 	if config.Metadata.Name != "" && len(spec.Template.Labels) > 0 {
 		spec.Template.Labels = labels.Merge(labels.Set{"deploymentconfig": config.Metadata.Name}, spec.Template.Labels)
 	}
-	deployment := spec.deployment(
-		config.Metadata,
-		&metav1.LabelSelector{MatchLabels: spec.Selector},
-		spec.Strategy.RollingParams.asOpenShiftDefaults(),
-	)
+	deployment := spec.deployment(config.Metadata, spec.Strategy.RollingParams.asOpenShiftDefaults())
+	deployment.Spec.Selector = &metav1.LabelSelector{MatchLabels: spec.Selector}
 	switch spec.Strategy.Type {
 	case "", "Rolling":
 	case "Recreate":
 		deployment.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 	default:
-		dr.unmodelled = append(dr.unmodelled, "spec.strategy.type: "+shorten(spec.Strategy.Type)+" is read as Rolling")
+		dr.lose("type", shorten(spec.Strategy.Type)+" is read as Rolling")
 	}
 	for _, params := range []string{"rollingParams", "recreateParams"} {
 		for _, hook := range []string{"pre", "mid", "post"} {
 			if dr.root.get("spec", "strategy", params, hook).isMap() {
-				dr.unmodelled = append(dr.unmodelled, "spec.strategy."+params+"."+hook+": the hook's pod is not placed")
+				dr.lose(params+"."+hook, "the hook's pod is not placed")
 			}
 		}
 	}
 	if spec.Test {
 		dr.unmodelled = append(dr.unmodelled, "spec.test: the pods are taken to stay")
 	}
-	d.finishTranslated(
-		dr,
-		deployment,
-		rename{rollingField, "spec.strategy.rollingParams"},
-		rename{"spec.selector.matchLabels", "spec.selector"},
-	)
+	d.finishTranslated(dr, deployment,
+		rename{rollingField, "spec.strategy.rollingParams"}, rename{"spec.selector.matchLabels", "spec.selector"})
 }
 
 func (d *decoder) translateServiceVersion(dr *draft) bool {
@@ -208,13 +182,8 @@ func (d *decoder) translateServiceVersion(dr *draft) bool {
 			continue
 		}
 		meta := metav1.ObjectMeta{Name: install.Name, Namespace: namespace, Labels: install.Label}
-		d.finishTranslated(
-			&own,
-			&appsv1.Deployment{ObjectMeta: meta, Spec: install.Spec},
-			rename{"spec", field + ".spec"},
-			rename{"metadata.name", field + ".name"},
-			rename{"metadata.labels", field + ".label"},
-		)
+		d.finishTranslated(&own, &appsv1.Deployment{ObjectMeta: meta, Spec: install.Spec}, rename{"spec", field + ".spec"},
+			rename{"metadata.name", field + ".name"}, rename{"metadata.labels", field + ".label"})
 	}
 	return true
 }
@@ -232,67 +201,6 @@ func (s renamedSource) Locate(field string) Position {
 		if rest, ok := cutField(field, r.from); ok {
 			return s.Source.Locate(r.to + rest)
 		}
-	}
-	return s.Source.Locate(field)
-}
-
-// workloadRef names the workload whose pod template a Rollout uses.
-type workloadRef struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}
-
-func (w *workloadRef) missing() string {
-	return "spec.workloadRef: " + w.Kind + " " + w.Name + " is not in the input, so the pod template is not known"
-}
-
-// lendTemplates completes the Rollouts that have a workloadRef.
-func lendTemplates(objects []*Object, index map[identity]int) {
-	for i, o := range objects {
-		if o.borrows == nil {
-			continue
-		}
-		if at, ok := index[identity{Ref: Ref{Kind: o.borrows.Kind, Namespace: o.Namespace, Name: o.borrows.Name}}]; ok {
-			objects[i] = o.withTemplateOf(objects[at])
-		}
-	}
-}
-
-func (o *Object) withTemplateOf(lender *Object) *Object {
-	workload, _ := kinds.Read(lender.Value)
-	template := workload.Template
-	if template == nil || len(template.Spec.Containers) == 0 {
-		return o
-	}
-	deployment := o.Value.(*appsv1.Deployment).DeepCopy()
-	deployment.Spec.Template = *template.DeepCopy()
-	deployment.Spec.Template.Labels = o.Tracks.AsStable(deployment.Spec.Template.Labels)
-	selector := &metav1.LabelSelector{MatchLabels: template.Labels}
-	if from, ok := lender.Value.(*appsv1.Deployment); ok {
-		selector = from.Spec.Selector
-	}
-	deployment.Spec.Selector = cmp.Or(deployment.Spec.Selector, selector)
-
-	whole := *o
-	whole.Value, whole.Unknown = deployment, lender.Unknown
-	whole.Unmodelled = slices.DeleteFunc(
-		slices.Clone(o.Unmodelled),
-		func(s string) bool { return s == o.borrows.missing() },
-	)
-	if o.Source != nil {
-		whole.Source = borrowedSource{o.Source, lender}
-	}
-	return &whole
-}
-
-type borrowedSource struct {
-	Source
-	lender *Object
-}
-
-func (s borrowedSource) Locate(field string) Position {
-	if _, ok := cutField(field, "spec.template"); ok {
-		return s.lender.Locate(field)
 	}
 	return s.Source.Locate(field)
 }

@@ -1,8 +1,8 @@
 package manifest
 
 import (
-	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -16,14 +16,14 @@ type node struct {
 	text    string
 	members []member
 	items   []*node
-	// added is, for the root of a document, about how many bytes its aliases add to it.
-	added int
 }
 
 type member struct {
 	key   string
 	line  int
 	value *node
+	// merged is true for one that came from <<, and may be overridden.
+	merged bool
 }
 
 type nodeKind uint8
@@ -36,10 +36,6 @@ const (
 	listNode
 	mapNode
 )
-
-func scalarNode(kind nodeKind, text string, line int) *node {
-	return &node{kind: kind, text: text, line: line}
-}
 
 func (n *node) member(key string) *member {
 	if n != nil {
@@ -69,6 +65,14 @@ func (n *node) stringAt(keys ...string) string {
 		return n.text
 	}
 	return ""
+}
+
+func (n *node) isMap() bool { return n != nil && n.kind == mapNode }
+
+// with returns a map of the members that pass.
+func (n *node) with(keep func(key string) bool) *node {
+	members := slices.DeleteFunc(slices.Clone(n.members), func(m member) bool { return !keep(m.key) })
+	return &node{kind: mapNode, line: n.line, members: members}
 }
 
 func (n *node) isEmpty() bool {
@@ -124,89 +128,4 @@ func (n *node) appendJSON(out []byte) []byte {
 func appendQuoted(out []byte, s string) []byte {
 	out, _ = jsontext.AppendQuote(out, s) // the only error is invalid UTF-8, which it replaces
 	return out
-}
-
-// clash is a key of a map that takes the place of an earlier one.
-type clash struct {
-	key         string
-	first, line int
-	// same is true when both have one value, and merged when the later comes from <<.
-	same, merged bool
-}
-
-// mapBuilder fills one map.
-type mapBuilder struct {
-	clashes *[]clash
-	node    *node
-	// merged holds the keys that came from <<, which may be overridden.
-	merged map[string]bool
-	// index is built once a linear search would be slow.
-	index map[string]int
-}
-
-func (b *mapBuilder) find(key string) *member {
-	const linear = 32
-	if len(b.node.members) < linear {
-		return b.node.member(key)
-	}
-	if b.index == nil {
-		b.index = map[string]int{}
-	}
-	for i := len(b.index); i < len(b.node.members); i++ {
-		b.index[b.node.members[i].key] = i
-	}
-	if i, ok := b.index[key]; ok {
-		return &b.node.members[i]
-	}
-	return nil
-}
-
-// set lets the last value of a key win, as kubectl does.
-func (b *mapBuilder) set(m member, merged bool) {
-	if old := b.find(m.key); old == nil {
-		b.node.members = append(b.node.members, m)
-	} else {
-		if !b.merged[m.key] {
-			same := bytes.Equal(old.value.json(), m.value.json())
-			*b.clashes = append(*b.clashes, clash{key: m.key, first: old.line, line: m.line, same: same, merged: merged})
-		}
-		*old = m
-	}
-	if merged && b.merged == nil {
-		b.merged = map[string]bool{}
-	}
-	if b.merged != nil {
-		b.merged[m.key] = merged
-	}
-}
-
-func tooDeep(line int) *Error {
-	return errorAt(line, "nested more than %d levels deep, which is the limit", maxDepth)
-}
-
-// parse returns a nil node for a document that holds only comments.
-func parse(p piece) (*node, []clash, *Error) {
-	if len(p.text) > maxObjectBytes {
-		return nil, nil, objectTooLarge(p.line)
-	}
-	if len(p.text) > maxObjectValues && countValues(p.text) > maxObjectValues {
-		return nil, nil, errorAt(
-			p.line,
-			"this document has more than %d values, which is the limit for one object",
-			maxObjectValues,
-		)
-	}
-	if p.json {
-		return parseJSON(p)
-	}
-	return parseYAML(p)
-}
-
-// countValues estimates a document's values from the marks that part them.
-func countValues(text []byte) int {
-	count := 0
-	for _, mark := range []string{",", "\n", "[", "{", "- - "} {
-		count += bytes.Count(text, []byte(mark))
-	}
-	return count
 }

@@ -110,7 +110,7 @@ type generatedSource struct {
 }
 
 func (g generatedSource) Locate(field string) manifest.Position {
-	return g.set.deployer.Locate(fieldOf(append([]string{"spec", "template"}, stepsOf(field)...)...))
+	return g.set.deployer.Locate(fieldOf(append([]string{"spec", "template"}, manifest.Steps(field)...)...))
 }
 
 // fill fills every string, keys too.

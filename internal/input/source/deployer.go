@@ -190,13 +190,12 @@ func (k *knowledge) add(cluster string, parts ...*part) {
 		k.objects = map[deployerKey]*knownObject{}
 	}
 	for _, p := range parts {
-		whole := sync.OnceValue(func() []*document { return documents(p.name, p.text()) })
 		for _, o := range p.Objects {
 			group := o.Value.GetObjectKind().GroupVersionKind().Group
 			if o.Kind != "ConfigMap" && o.Kind != "Secret" && !strings.HasSuffix(group, ".fluxcd.io") {
 				continue
 			}
-			known := &knownObject{o, sync.OnceValue(func() map[string]string { return dataOf(o.Ref, writtenOf(o), whole()) })}
+			known := &knownObject{o, sync.OnceValue(func() map[string]string { return dataOf(o.Kind, writtenOf(o)) })}
 			k.objects[deployerKey{cluster, o.Ref}] = known
 			for _, artifact := range artifactsOf(o) {
 				k.objects[deployerKey{cluster, artifact}] = known
@@ -205,13 +204,18 @@ func (k *knowledge) add(cluster string, parts ...*part) {
 	}
 }
 
-// dataOf reads the text again, since the body of a large ConfigMap is not parsed with the manifests.
-func dataOf(o manifest.Ref, body map[string]any, all []*document) map[string]string {
+// dataIn is dataOf for an object that is one of some documents, or none of them.
+func dataIn(all []*document, o manifest.Ref) (data map[string]string) {
 	for _, d := range all {
 		if ref := d.ref(); ref.Kind == o.Kind && ref.Name == o.Name && cmp.Or(ref.Namespace, o.Namespace) == o.Namespace {
-			body = d.mapping()
+			data = dataOf(o.Kind, d.mapping())
 		}
 	}
+	return data
+}
+
+// dataOf gives the data of a ConfigMap or a Secret.
+func dataOf(kind string, body map[string]any) map[string]string {
 	data := map[string]string{}
 	for _, field := range []string{"data", "stringData"} {
 		entries, _ := body[field].(map[string]any)
@@ -220,7 +224,7 @@ func dataOf(o manifest.Ref, body map[string]any, all []*document) map[string]str
 			if !isText {
 				text = string(jsonOf(value))
 			}
-			if plain, err := base64.StdEncoding.DecodeString(text); err == nil && o.Kind == "Secret" && field == "data" {
+			if plain, err := base64.StdEncoding.DecodeString(text); err == nil && kind == "Secret" && field == "data" {
 				text = string(plain)
 			}
 			data[key] = text

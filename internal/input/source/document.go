@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -91,16 +90,6 @@ func (d *document) mapping() (plain map[string]any) {
 		_ = kubeyaml.Unmarshal(text, &plain) // a list has no keys
 	}
 	return plain
-}
-
-var fieldStep = regexp.MustCompile(`\[([^\]]*)\]|([^.\[]+)`)
-
-// stepsOf cuts a.b[0][c.d/e] into a, b, 0 and c.d/e.
-func stepsOf(field string) (steps []string) {
-	for _, match := range fieldStep.FindAllStringSubmatch(field, -1) {
-		steps = append(steps, match[1]+match[2])
-	}
-	return steps
 }
 
 // fieldOf is a field with these steps.

@@ -192,7 +192,7 @@ func (d *deployer) variables(spec fluxKustomization, built []byte) map[string]st
 		var data map[string]string
 		if known := d.lookUp(ref); known != nil {
 			data = known.data()
-		} else if data = dataOf(ref, nil, documents("", built)); len(data) == 0 && !from.Optional {
+		} else if data = dataIn(documents("", built), ref); len(data) == 0 && !from.Optional {
 			message := fmt.Sprintf("%s %s/%s is not in the repository; "+
 				"a variable that it would set has its default, unless --var gives it", ref.Kind, ref.Namespace, ref.Name)
 			d.parts = append(d.parts, &part{Set: &manifest.Set{Warnings: []manifest.Warning{{Message: message}}}})

@@ -51,7 +51,7 @@ func (t *overlayTracer) ancestorIn(path string, rendered *manifest.Object) (best
 
 // traceField looks for the rendered value in the base, then in the patches.
 func (t *overlayTracer) traceField(s *section, rendered *manifest.Object, field string) (manifest.Position, bool) {
-	at, steps := rendered.Locate(field), stepsOf(field)
+	at, steps := rendered.Locate(field), manifest.Steps(field)
 	if kustomization, index, inflated := strings.Cut(t.originOf(s), chartSuffix); inflated {
 		for _, d := range t.written()[kustomization] {
 			at.File, at.Line = d.file, d.locate("helmCharts", index).Line
@@ -94,7 +94,7 @@ func (t *overlayTracer) inSettings(
 			strings.Contains(text, pointerOf(steps)) && strings.Contains(text, string(jsonOf(value)))
 	}
 	if t.deployer != nil {
-		patches := valueAt(writtenOf(t.deployer), stepsOf(t.settings+".patches")...)
+		patches := valueAt(writtenOf(t.deployer), manifest.Steps(t.settings+".patches")...)
 		if i := lastPatch(patches, rendered, sets); i != "" {
 			at := t.deployer.Locate(t.settings + ".patches[" + i + "].patch")
 			return lineInBlock(at, textAt(patches, i, "patch"), line, pointerOf(steps)), true

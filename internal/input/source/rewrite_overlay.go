@@ -49,7 +49,7 @@ func (t *overlayTracer) propose(e *editor, s *section, rendered *manifest.Object
 	if t.deployer == nil {
 		return false
 	}
-	changes := settingsPatches(writtenOf(t.deployer), stepsOf(t.settings), rendered, target, patch)
+	changes := settingsPatches(writtenOf(t.deployer), manifest.Steps(t.settings), rendered, target, patch)
 	return slices.ContainsFunc(changes, func(change []operation) bool { return e.propose(t.deployer, change, try) })
 }
 

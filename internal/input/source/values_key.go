@@ -28,7 +28,7 @@ func SettingOf(ctx context.Context, o *manifest.Object, field string, tries int)
 		return Setting{}, false
 	}
 	r, isChart := traced.tracer.(*release)
-	steps := stepsOf(field)
+	steps := manifest.Steps(field)
 	if !isChart || len(steps) == 0 {
 		return Setting{}, false
 	}
