@@ -16,13 +16,13 @@ func Conflict(facts []fact.Fact, keep func(fact.Fact) int, recurs func(*fact.Set
 	facts = slices.Clone(facts)
 	slices.Reverse(facts)
 	slices.SortStableFunc(facts, func(a, b fact.Fact) int { return cmp.Compare(keep(a), keep(b)) })
-	m := &minimiser{facts: facts, dropped: make([]bool, len(facts)), needed: make([]int, len(facts)), recurs: recurs}
+	m := &minimiser{facts: facts, dropped: make([]bool, len(facts)), tooFew: map[string]bool{}, recurs: recurs}
 	m.halve(0, len(facts))
 	// Relaxing a rule can also take choices away, so a fact that was needed may not be once others are gone.
 	for again := true; again; {
 		again = false
 		for i := range facts {
-			if !m.dropped[i] && m.needed[i] != m.drops && m.try(i, i+1) {
+			if !m.dropped[i] && m.try(i, i+1) {
 				again = true
 			}
 		}
@@ -36,9 +36,8 @@ type minimiser struct {
 	facts   []fact.Fact
 	dropped []bool
 	recurs  func(*fact.Set) bool
-	// drops counts the successful tries; needed is its value when each fact was last found necessary.
-	drops  int
-	needed []int
+	// tooFew holds the sets of facts with which the effect did not recur. Halving comes to many of them twice.
+	tooFew map[string]bool
 }
 
 func (m *minimiser) kept(from, to int) []fact.Fact {
@@ -53,14 +52,19 @@ func (m *minimiser) kept(from, to int) []fact.Fact {
 
 // try drops a range of facts if the effect recurs without them.
 func (m *minimiser) try(from, to int) bool {
-	if !m.recurs(fact.Only(m.kept(from, to))) {
-		m.needed[from] = m.drops
+	set := make([]byte, len(m.facts))
+	for i, dropped := range m.dropped {
+		if dropped || i >= from && i < to {
+			set[i] = 1
+		}
+	}
+	if m.tooFew[string(set)] || !m.recurs(fact.Only(m.kept(from, to))) {
+		m.tooFew[string(set)] = true
 		return false
 	}
 	for i := from; i < to; i++ {
 		m.dropped[i] = true
 	}
-	m.drops++
 	return true
 }
 

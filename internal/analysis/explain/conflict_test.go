@@ -98,3 +98,27 @@ func TestOfTwoConflictsTheUsersOwnIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSetOfFactsIsPlayedTwice(t *testing.T) {
+	facts := make([]fact.Fact, 12)
+	for i := range facts {
+		facts[i].Field = string(rune('a' + i))
+	}
+	played := map[string]bool{}
+	got := explain.Conflict(facts, func(fact.Fact) int { return 0 }, func(set *fact.Set) bool {
+		var held string
+		for _, f := range facts {
+			if set.Holds(f) {
+				held += f.Field
+			}
+		}
+		if played[held] {
+			t.Errorf("%q is played again", held)
+		}
+		played[held] = true
+		return set.Holds(facts[0]) && set.Holds(facts[7])
+	})
+	if len(got) != 2 || got[0].Field != "a" || got[1].Field != "h" {
+		t.Errorf("got %+v", got)
+	}
+}

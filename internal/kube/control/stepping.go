@@ -6,7 +6,7 @@ import (
 )
 
 // Moves lists all that may come next, which takes time for each pod. To follow a single
-// history of a whole cluster, these methods list the same moves a part at a time.
+// history of a whole cluster, these methods and Scheduler.Moves list the same moves a part at a time.
 
 // ClaimMoves lists the steps that create and bind claims with no pod to go by.
 func (sim *Simulation) ClaimMoves() []Move {
