@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 func (x *podIndex) addFinished(pod *Pod) {
@@ -24,7 +26,8 @@ func (x *podIndex) removeFinished(namespace, name string) {
 func (v *View) FinishedIn(namespace string) []*Pod {
 	return v.finished.Get(namespace, func() []*Pod {
 		return slices.DeleteFunc(slices.SortedFunc(maps.Values(v.pods.finished[namespace]), byName), func(p *Pod) bool {
-			return p.Terminating() || p.Controller.Kind == "StatefulSet" || p.Controller.Kind == "DaemonSet"
+			controller := kinds.Named(p.Controller.Kind).Controller
+			return p.Terminating() || controller.KeepsIdentity() || controller.PerNode()
 		})
 	})
 }

@@ -42,7 +42,7 @@ func demandOf(cluster, manifests []*manifest.Object) demand {
 		if i < len(manifests) {
 			a.replicas = pods.Replicas
 		}
-		if o.Kind != "DaemonSet" {
+		if !pods.Controller.PerNode() {
 			a.replicas += asks[a.identity()].replicas
 			asks[a.identity()] = a
 		} else if _, updated := daemons[o.String()]; !updated {
@@ -63,13 +63,11 @@ func repeatsItsOwner(o *manifest.Object) bool {
 	if owner == nil {
 		return false
 	}
-	if pod, ok := o.Value.(*corev1.Pod); ok && pod.Spec.NodeName == "" && owner.Kind != "DaemonSet" {
+	kind := kinds.Named(owner.Kind)
+	if pod, ok := o.Value.(*corev1.Pod); ok && pod.Spec.NodeName == "" && !kind.Controller.PerNode() {
 		return false
 	}
-	return slices.Contains(
-		[]string{"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob", "Job", "Node"},
-		owner.Kind,
-	)
+	return kind.BuiltIn() && kind.HasTemplate() || owner.Kind == "Node"
 }
 
 func askOf(spec *corev1.PodSpec) ask {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/match"
 )
 
@@ -32,7 +33,7 @@ func (b *builder) assumeLabels() *labeller {
 	}
 	var daemons []*workload
 	for _, w := range b.needs.workloads {
-		if w.Kind == "DaemonSet" {
+		if kinds.Named(w.Kind).Controller.PerNode() {
 			daemons = append(daemons, w)
 			continue
 		}

@@ -1,16 +1,13 @@
 package manifest_test
 
 import (
-	"encoding/json"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/testing/fixture"
 )
 
 // defaulting is also played on the API server.
@@ -85,50 +82,12 @@ var defaulting = []struct{ name, text, want string }{
 	},
 }
 
-// wantFields compares the fields that want names; null stands for an absent one.
-func wantFields(t *testing.T, value runtime.Object, want string) {
-	t.Helper()
-	var got, wanted any
-	text, err := json.Marshal(value)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := json.Unmarshal(text, &got); err != nil {
-		t.Fatal(err)
-	}
-	if err := yaml.Unmarshal([]byte(want), &wanted); err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(wanted, project(got, wanted)); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func project(got, shape any) any {
-	switch shape := shape.(type) {
-	case map[string]any:
-		fields, _ := got.(map[string]any)
-		part := map[string]any{}
-		for key := range shape {
-			part[key] = project(fields[key], shape[key])
-		}
-		return part
-	case []any:
-		if items, _ := got.([]any); len(items) == len(shape) {
-			for i := range items {
-				items[i] = project(items[i], shape[i])
-			}
-		}
-	}
-	return got
-}
-
 func TestDefaults(t *testing.T) {
 	for _, tc := range defaulting {
 		t.Run(tc.name, func(t *testing.T) {
 			for _, role := range []manifest.Role{manifest.Manifests, manifest.Cluster} {
 				set := mustRead(t, tc.text, role)
-				wantFields(t, set.Objects[0].Value, tc.want)
+				fixture.WantFields(t, set.Objects[0].Value, tc.want)
 				if len(set.Warnings) > 0 {
 					t.Error(set.Warnings)
 				}
@@ -149,7 +108,7 @@ func TestRemovedVersions(t *testing.T) {
 	} {
 		t.Run(tc.apiVersion+" "+tc.kind, func(t *testing.T) {
 			set := mustRead(t, object(tc.apiVersion, tc.kind, "spec: {"+tc.spec+"}"), manifest.Manifests)
-			wantFields(t, set.Objects[0].Value, tc.want)
+			fixture.WantFields(t, set.Objects[0].Value, tc.want)
 			if wantText(t, set.Warnings, "in.yaml:1", tc.apiVersion+" was removed"); len(set.Warnings) != 1 {
 				t.Error(set.Warnings)
 			}

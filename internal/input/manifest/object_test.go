@@ -1,7 +1,6 @@
 package manifest_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -16,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/testing/fixture"
 	"github.com/berth/berth/report"
 )
 
@@ -146,7 +145,7 @@ func TestTranslation(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			o := readOne(t, tc.text)
 			wantText(t, o.Ref, tc.ref)
-			wantFields(t, o.Value.(*appsv1.Deployment), tc.want)
+			fixture.WantFields(t, o.Value.(*appsv1.Deployment), tc.want)
 			wantText(t, o.Unmodelled, tc.unmodelled)
 			if at := o.Locate(
 				"spec.strategy.rollingUpdate.maxSurge",
@@ -171,7 +170,7 @@ func TestWorkloadRef(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantFields(
+	fixture.WantFields(
 		t,
 		patched.Value,
 		"spec: {replicas: 2, selector: {matchLabels: {app: web}}, template: {spec: {tolerations: [{key: dedicated}]}}}",
@@ -209,7 +208,7 @@ func TestFromObject(t *testing.T) {
 	if err != nil || len(set.Objects) != 2 {
 		t.Fatal(set, err)
 	}
-	wantFields(t, set.Objects[0].Value, "{apiVersion: autoscaling/v2, spec: {maxReplicas: 4}}")
+	fixture.WantFields(t, set.Objects[0].Value, "{apiVersion: autoscaling/v2, spec: {maxReplicas: 4}}")
 
 	typed.Spec.Selector = nil
 	_, err = manifest.FromObject(typed, manifest.Options{})
@@ -228,8 +227,8 @@ func TestPatched(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantFields(t, patched.Value, "spec: {strategy: {type: Recreate, rollingUpdate: null}}")
-	wantFields(t, o.Value, "spec: {strategy: {type: RollingUpdate}}")
+	fixture.WantFields(t, patched.Value, "spec: {strategy: {type: Recreate, rollingUpdate: null}}")
+	fixture.WantFields(t, o.Value, "spec: {strategy: {type: RollingUpdate}}")
 	wantText(t, patched.WrittenAt("spec.strategy"), "Recreate")
 	if line := patched.Locate("spec.replicas").Line; line != 6 {
 		t.Errorf("replicas is on line %d", line)
@@ -238,41 +237,6 @@ func TestPatched(t *testing.T) {
 	wantText(t, err, "does not apply")
 	_, err = patch("replace", "/spec/replicas", "-1")
 	wantText(t, err, "in.yaml:6", "at least 0")
-}
-
-func TestTrim(t *testing.T) {
-	secretive := strings.Replace(template, "image: i", "image: i, command: [PLANTED]", 1)
-	for _, tc := range []struct {
-		name       string
-		typed      runtime.Object
-		text, kept string
-	}{
-		{"a pod", &corev1.Pod{}, fmt.Sprintf(runningPod, 1, 1), "{metadata: {ownerReferences: [{name: app1}]}, spec: {nodeName: node-1, volumes: null, containers: [{image: 'example.com/app1:1'}]}, status: {phase: Running, conditions: [{type: Ready}]}}"},
-		{"a pod being resized", &corev1.Pod{}, object("v1", "Pod", "spec: {containers: [{name: c}]}, status: {containerStatuses: [{name: c, imageID: PLANTED, allocatedResources: {cpu: 2}}]}"), `status: {containerStatuses: [{allocatedResources: {cpu: "2"}}]}`},
-		{"a pod's volumes", &corev1.Pod{}, pod("volumes: [{name: a, secret: {secretName: PLANTED}}, {name: b, persistentVolumeClaim: {claimName: c}}, {name: d, configMap: {}}]"), "spec: {volumes: [{name: a}, {persistentVolumeClaim: {claimName: c}}]}"},
-		{"a Secret", &corev1.Secret{}, object("v1", "Secret", "stringData: {a: PLANTED}"), "metadata: {name: x}"},
-		{"a ConfigMap", &corev1.ConfigMap{}, object("v1", "ConfigMap", "data: {status: PLANTED}"), "data: null"},
-		{"the autoscaler's status", &corev1.ConfigMap{}, "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status}, data: {status: up, b: PLANTED}}", "data: {status: up}"},
-		{"a volume", &corev1.PersistentVolume{}, "{apiVersion: v1, kind: PersistentVolume, metadata: {name: x, annotations: {example.com/node: a, kubectl.kubernetes.io/last-applied-configuration: PLANTED}}, spec: {csi: {volumeAttributes: {host: a, password: PLANTED}}}}", "{metadata: {annotations: {example.com/node: a}}, spec: {csi: {volumeAttributes: {host: a}}}}"},
-		{"a StatefulSet", &appsv1.StatefulSet{}, object("apps/v1", "StatefulSet", "status: {updateRevision: r2}, spec: {"+secretive+"}"), "status: {updateRevision: r2}"},
-		{"a custom resource", &unstructured.Unstructured{}, object("example.com/v1", "Database", "spec: {replicas: 3, key: PLANTED}"), "spec: {replicas: 3}"},
-		{"a Rollout", &unstructured.Unstructured{}, object("argoproj.io/v1alpha1", "Rollout", "spec: {strategy: {canary: {maxSurge: 2, steps: [{analysis: PLANTED}]}}, "+secretive+"}"), "spec: {strategy: {canary: {maxSurge: 2}}, template: {spec: {containers: [{name: c}]}}}"},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			for _, value := range []runtime.Object{tc.typed, &unstructured.Unstructured{}} {
-				trim.Object(decodedInto(t, value, tc.text))
-				wantFields(t, value, tc.kept)
-				if text, _ := json.Marshal(value); strings.Contains(string(text), "PLANTED") {
-					t.Errorf("%T keeps too much: %s", value, text)
-				}
-				again := value.DeepCopyObject()
-				trim.Object(again)
-				if diff := cmp.Diff(value, again); diff != "" {
-					t.Error(diff)
-				}
-			}
-		})
-	}
 }
 
 // The decoder of a cluster passes over fields by itself, and must lose no more than Trim.

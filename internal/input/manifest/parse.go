@@ -91,7 +91,8 @@ func ParseJSON(text []byte) (*yaml.Node, error) {
 		}
 		line += bytes.Count(text[start:decoder.InputOffset()], []byte("\n"))
 		parent := open[len(open)-1]
-		if y, starts := jsonNodes[token.Kind()]; starts {
+		if kind := token.Kind(); kind != '}' && kind != ']' {
+			y := jsonNodes[kind]
 			if y.Line = line; y.Kind == yaml.ScalarNode {
 				y.Value = token.String()
 			}
@@ -104,7 +105,7 @@ func ParseJSON(text []byte) (*yaml.Node, error) {
 }
 
 // jsonNodes gives the node that each kind of token starts.
-var jsonNodes = map[jsontext.Kind]yaml.Node{
+var jsonNodes = [...]yaml.Node{
 	'{': {Kind: yaml.MappingNode, Style: yaml.FlowStyle},
 	'[': {Kind: yaml.SequenceNode, Style: yaml.FlowStyle},
 	'"': {Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle},

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/testing/fixture"
 )
 
 func zipped(text string) string {
@@ -296,7 +297,7 @@ func TestLargeLists(t *testing.T) {
 		manifest.Cluster,
 	)
 	wantText(t, twice.Warnings, `in.yaml:652: "nodeName" is given twice`)
-	wantFields(t, twice.Objects[650].Value, "spec: {nodeName: b}")
+	fixture.WantFields(t, twice.Objects[650].Value, "spec: {nodeName: b}")
 	_, err = read(strings.Replace(list, `"node-650"`, "650", 1), manifest.Cluster)
 	wantText(t, err, "in.yaml:652: Pod app43-650: spec.nodeName must be text")
 }

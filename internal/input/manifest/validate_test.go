@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/testing/fixture"
 	"github.com/berth/berth/test/controlplane"
 )
 
@@ -276,7 +277,7 @@ func TestAPIServerAgrees(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantFields(t, stored, tc.want)
+			fixture.WantFields(t, stored, tc.want)
 		})
 	}
 }

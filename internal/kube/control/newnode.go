@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -71,12 +72,12 @@ func (c *Catalog) Spares(most int) []cluster.Spare {
 func (c *Catalog) daemons() []*Workload {
 	refs := c.Released()
 	for _, object := range c.View.ExistingObjects() {
-		if object.Kind == "DaemonSet" {
+		if kinds.Named(object.Kind).Controller.PerNode() {
 			refs = append(refs, object.Ref)
 		}
 	}
 	for _, controller := range c.View.Controllers() {
-		if controller.Kind == "DaemonSet" {
+		if kinds.Named(controller.Kind).Controller.PerNode() {
 			refs = append(refs, controller)
 		}
 	}
