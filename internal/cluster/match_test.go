@@ -21,8 +21,10 @@ func randomNodeTerm(random *rand.Rand) string {
 			"In, values: [a]", "In, values: [b, '8']", "NotIn, values: [a, '2']", "Exists", "DoesNotExist",
 			"Gt, values: ['2']", "Lt, values: ['8']", "Gt, values: [many]")+"}")
 	}
-	byName := "{key: metadata.name, operator: " + oneOf(random, "In", "NotIn") + ", values: [n" + oneOf(random, "3", "69", "x") + "]}"
-	return "{matchExpressions: [" + strings.Join(expressions, ", ") + "], matchFields: [" + oneOf(random, "", "", byName) + "]}"
+	byName := fmt.Sprintf("{key: metadata.name, operator: %s, values: [%s]}",
+		oneOf(random, "In", "NotIn"), oneOf(random, "n3", "n69", "gone"))
+	fields := oneOf(random, "", "", byName)
+	return fmt.Sprintf("{matchExpressions: [%s], matchFields: [%s]}", strings.Join(expressions, ", "), fields)
 }
 
 // The judge is the scheduler's own matching. There are more nodes than one word of a set holds.

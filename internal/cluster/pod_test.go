@@ -49,10 +49,26 @@ func TestIndexesOfPodsAgreeWithAScan(t *testing.T) {
 	http := []cluster.Port{{Socket: cluster.Socket{Number: 80, Protocol: "TCP"}}}
 	indexes := []index{
 		{"unscheduled", c.Unscheduled, func(p *corev1.Pod) bool { return p.Spec.NodeName == "" }},
-		{"on a node", func() []*cluster.Pod { return c.Nodes[c.NodeNamed("n1")].Pods }, func(p *corev1.Pod) bool { return p.Spec.NodeName == "n1" }},
-		{"by owner", func() []*cluster.Pod { return c.PodsOf(web) }, func(p *corev1.Pod) bool { return len(p.OwnerReferences) > 0 && p.OwnerReferences[0].Name == "web" }},
-		{"by claim", func() []*cluster.Pod { return c.PodsUsing("default", "data") }, func(p *corev1.Pod) bool { return len(p.Spec.Volumes) > 0 }},
-		{"by port", func() []*cluster.Pod { return c.PodsClashing(http) }, func(p *corev1.Pod) bool { return p.Spec.Containers[0].Ports[0].HostPort == 80 }},
+		{
+			"on a node",
+			func() []*cluster.Pod { return c.Nodes[c.NodeNamed("n1")].Pods },
+			func(p *corev1.Pod) bool { return p.Spec.NodeName == "n1" },
+		},
+		{
+			"by owner",
+			func() []*cluster.Pod { return c.PodsOf(web) },
+			func(p *corev1.Pod) bool { return len(p.OwnerReferences) > 0 && p.OwnerReferences[0].Name == "web" },
+		},
+		{
+			"by claim",
+			func() []*cluster.Pod { return c.PodsUsing("default", "data") },
+			func(p *corev1.Pod) bool { return len(p.Spec.Volumes) > 0 },
+		},
+		{
+			"by port",
+			func() []*cluster.Pod { return c.PodsClashing(http) },
+			func(p *corev1.Pod) bool { return p.Spec.Containers[0].Ports[0].HostPort == 80 },
+		},
 	}
 	for _, selector := range []string{"", "app=a", "app=a,tier=x", "app in (a,b),!tier", "app notin (a)", "tier"} {
 		lookUp, holds := selecting(selector)

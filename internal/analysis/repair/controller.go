@@ -138,7 +138,7 @@ func (s *situation) changeReplicas(w *workload) {
 
 // letDaemonPreempt helps a pod that has only its own node to go to.
 func (s *situation) letDaemonPreempt(w *workload) {
-	if w.Kind != "DaemonSet" || w.Spec.PriorityClassName != "" || !s.blames("Node", "allocatable") {
+	if !w.Controller.PerNode() || w.Spec.PriorityClassName != "" || !s.blames("Node", "allocatable") {
 		return
 	}
 	s.edit(w.Object, costLastResort, func(d *draft) wording {

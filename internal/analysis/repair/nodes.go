@@ -38,7 +38,7 @@ func (s *situation) usableNodes(w *workload) []*corev1.Node {
 // wantsNodes is false where more nodes surely change nothing.
 func (s *situation) wantsNodes(w *workload) bool {
 	switch {
-	case w.Kind == "DaemonSet" || s.Effect == report.Rejected || s.plan.changes("nodes"):
+	case w.Controller.PerNode() || s.Effect == report.Rejected || s.plan.changes("nodes"):
 		return false
 	case s.Effect == report.Outage:
 		return s.When == report.Always

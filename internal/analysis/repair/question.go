@@ -217,7 +217,7 @@ func exposedToChanges(t *trial) []manifest.Ref {
 			continue
 		}
 		if pods := kinds.Of(o.Value); pods != nil &&
-			(o.Kind == "DaemonSet" || slices.ContainsFunc(pods.Spec.TopologySpreadConstraints, counts)) {
+			(pods.Controller.PerNode() || slices.ContainsFunc(pods.Spec.TopologySpreadConstraints, counts)) {
 			refs = append(refs, o.Ref)
 		}
 	}

@@ -239,7 +239,7 @@ func TestPatched(t *testing.T) {
 	wantText(t, err, "in.yaml:6", "at least 0")
 }
 
-// The decoder of a cluster passes over fields by itself, and must lose no more than Trim.
+// The decoder of a cluster passes over fields by itself, and must lose no more than trim.Object.
 func TestClusterFileEqualsLiveObject(t *testing.T) {
 	text := fmt.Sprintf(runningPod, 1, 1)
 	live, err := manifest.FromObject(decodedInto(t, &corev1.Pod{}, text), manifest.Options{Role: manifest.Cluster})
