@@ -44,10 +44,13 @@ type Cluster struct {
 type nodeCache struct {
 	free       Memo[corev1.ResourceName, []int64]
 	slots      Memo[string, []int64]
+	lowest     Memo[struct{}, []int32]
 	topologies Memo[string, *Topology]
 	taints     Memo[struct{}, []Taint]
 	sets       Memo[Digest, NodeSet]
 	names      Memo[string, [][]string]
+	// byNamespace holds the answers to each NamespaceQuestion.
+	byNamespace Memo[Digest, forgetter]
 }
 
 // podCache holds what is also derived from pods and volumes.
@@ -64,6 +67,9 @@ func (c *Cluster) forgetPods()  { c.ofPods = &podCache{} }
 func (c *Cluster) refresh(node *Node) {
 	for name, free := range c.ofNodes.free.values {
 		free[node.ID] = node.free(name)
+	}
+	for _, lowest := range c.ofNodes.lowest.values {
+		lowest[node.ID] = node.lowest()
 	}
 	for driver, free := range c.ofNodes.slots.values {
 		free[node.ID] = c.freeSlots(node, driver)
@@ -135,6 +141,7 @@ func CompareRefs(a, b manifest.Ref) int {
 
 // Put adds or replaces one object.
 func (c *Cluster) Put(object *manifest.Object) {
+	c.forgetNamespaceOf(object.Ref)
 	switch value := object.Value.(type) {
 	case *corev1.Pod:
 		c.removePod(object.Namespace, object.Name)
@@ -165,6 +172,7 @@ func (c *Cluster) Put(object *manifest.Object) {
 
 // Delete removes one object, if it is there.
 func (c *Cluster) Delete(ref manifest.Ref) {
+	c.forgetNamespaceOf(ref)
 	switch node := c.byName[ref.Name]; {
 	case ref.Kind == "Pod":
 		c.removePod(ref.Namespace, ref.Name)

@@ -38,9 +38,9 @@ func sortOf(pod *Pod) Digest {
 // PlacesLeft bounds how many pods like this one can be placed once the nodes are
 // dead. A domain that is emptied and still counts holds every other to maxSkew.
 func (c *Cluster) PlacesLeft(pod *Pod, dead NodeSet) int {
-	profile, _ := c.Scheduler.Profile(pod.Spec.SchedulerName)
+	plugins, _ := c.Scheduler.Profile(pod.Spec.SchedulerName)
 	for _, constraint := range pod.Spec.TopologySpreadConstraints {
-		if !profile.Runs("PodTopologySpread") {
+		if !plugins.Runs("PodTopologySpread") {
 			break
 		}
 		topology := c.Topology(constraint.TopologyKey)
@@ -143,9 +143,23 @@ func (v *View) HeldBelow(priority int32) []Resources {
 // NodesBelow returns the nodes with a pod that one of this priority may preempt. They must not be changed.
 func (v *View) NodesBelow(priority int32) NodeSet {
 	return v.CachedRoom(Digest(0).Text("below").Int(int(priority)), func() NodeSet {
-		return v.NodesWhere(func(n *Node) bool {
-			return n.lowest < priority && slices.ContainsFunc(n.Pods, func(pod *Pod) bool { return v.Yields(pod, priority) })
-		})
+		nodes, yields := v.NoNodes(), func(pod *Pod) bool { return v.Yields(pod, priority) }
+		for n, lowest := range v.lowestPriorities() {
+			if lowest < priority && (lowest > math.MinInt32 || slices.ContainsFunc(v.Nodes[n].Pods, yields)) {
+				nodes.Add(NodeID(n))
+			}
+		}
+		return nodes
+	})
+}
+
+func (c *Cluster) lowestPriorities() []int32 {
+	return c.ofNodes.lowest.Get(struct{}{}, func() []int32 {
+		lowest := make([]int32, len(c.Nodes))
+		for n, node := range c.Nodes {
+			lowest[n] = node.lowest()
+		}
+		return lowest
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/input/manifest"
@@ -42,8 +41,6 @@ type Node struct {
 	// Like is what a spare node is a copy of.
 	Like *corev1.Node
 
-	// lowest is no higher than the priority of any pod that the node has had, nor than 0.
-	lowest  int32
 	volumes atomic.Pointer[nodeVolumes]
 }
 
@@ -69,12 +66,20 @@ func (n *Node) count(pod *Pod, sign int64) {
 	if pod.Displaced() {
 		n.Movable = n.Movable.Add(pod.Requests, sign)
 	}
-	n.lowest = min(n.lowest, ptr.Deref(pod.Spec.Priority, math.MinInt32))
 	n.Weight.CPU += sign * pod.Weight.CPU
 	n.Weight.Memory += sign * pod.Weight.Memory
 	if len(pod.Claims) > 0 || len(pod.Spec.Volumes) > 0 {
 		n.volumes.Store(nil)
 	}
+}
+
+// lowest is the least priority at which one of its pods may be preempted.
+func (n *Node) lowest() int32 {
+	lowest := int32(math.MaxInt32)
+	for i := 0; i < len(n.Pods) && n.Object != nil && !n.Spare; i++ {
+		lowest = min(lowest, n.Pods[i].leastPriority())
+	}
+	return lowest
 }
 
 func (n *Node) free(name corev1.ResourceName) int64 { return n.Allocatable.Of(name) - n.Used.Of(name) }

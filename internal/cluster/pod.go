@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // Pod is a pod of the cluster. One that has finished is found only through FinishedIn.
@@ -27,7 +29,7 @@ type Pod struct {
 	terms []*HeldTerm
 	sort  Digest
 	// These are asked of every pod of a zone, and would each cost a miss of the processor's cache.
-	mirror, displaced bool
+	mirror, stays, displaced bool
 	// priority repeats the spec's, which is slow to reach for every pod of a cluster.
 	priority    int32
 	hasPriority bool
@@ -51,6 +53,7 @@ func (c *Cluster) NewPod(object *manifest.Object, source *corev1.Pod, like *Pod)
 		}
 	}
 	pod.priority, pod.hasPriority = ptr.Deref(pod.Spec.Priority, 0), pod.Spec.Priority != nil
+	pod.stays = pod.mirror || kinds.Named(pod.Controller.Kind).Controller.PerNode()
 	pod.sort, pod.displaced = sortOf(pod), !pod.Stays() && pod.Controller != object.Ref
 	return pod
 }
@@ -74,6 +77,17 @@ func (p *Pod) Node() NodeID {
 	return p.node.ID
 }
 
+// leastPriority is the least there is for a pod that states none, as its class may change.
+func (p *Pod) leastPriority() int32 {
+	switch {
+	case p.mirror:
+		return math.MaxInt32
+	case !p.hasPriority:
+		return math.MinInt32
+	}
+	return p.priority
+}
+
 // Terminating reports whether the pod has been told to stop.
 func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
 
@@ -82,7 +96,7 @@ func (p *Pod) Mirror() bool { return p.mirror }
 
 // Stays reports whether the pod belongs to its node, so that a drain leaves
 // it and no replacement goes elsewhere.
-func (p *Pod) Stays() bool { return p.Controller.Kind == "DaemonSet" || p.Mirror() }
+func (p *Pod) Stays() bool { return p.stays }
 
 // Ready reports whether the pod serves. One that is written with a node and no
 // conditions is taken to.
@@ -103,10 +117,12 @@ type podIndex struct {
 	byNamespace  map[string][]*Pod
 	byLabel      map[label][]*Pod
 	byController map[manifest.Ref][]*Pod
-	byClaim      map[types.NamespacedName][]*Pod
-	bySocket     map[Socket][]*Pod
-	unscheduled  []*Pod
-	terminating  map[*Pod]bool
+	// controllers lists the keys of byController, by namespace.
+	controllers map[string][]manifest.Ref
+	byClaim     map[types.NamespacedName][]*Pod
+	bySocket    map[Socket][]*Pod
+	unscheduled []*Pod
+	terminating map[*Pod]bool
 	// finished is by namespace and name.
 	finished map[string]map[string]*Pod
 	terms    termIndex
@@ -124,6 +140,7 @@ func newPodIndex(size int) *podIndex {
 		byNamespace:  map[string][]*Pod{},
 		byLabel:      map[label][]*Pod{},
 		byController: map[manifest.Ref][]*Pod{},
+		controllers:  map[string][]manifest.Ref{},
 		byClaim:      map[types.NamespacedName][]*Pod{},
 		terminating:  map[*Pod]bool{},
 		finished:     map[string]map[string]*Pod{},
@@ -151,7 +168,10 @@ func (c *Cluster) addPod(pod *Pod) {
 		x.terminating[pod] = true
 	}
 	c.indexForRules(x, pod)
-	file(x.byController, pod.Controller, pod)
+	c.forgetImposedOn(pod)
+	if file(x.byController, pod.Controller, pod); len(x.byController[pod.Controller]) == 1 {
+		file(x.controllers, pod.Namespace, pod.Controller)
+	}
 	for _, claim := range pod.Claims {
 		file(x.byClaim, types.NamespacedName{Namespace: pod.Namespace, Name: claim}, pod)
 	}
@@ -193,7 +213,9 @@ func (c *Cluster) removePod(namespace, name string) {
 	delete(x.byName, key)
 	delete(x.terminating, pod)
 	unfile(x.byNamespace, namespace, pod)
-	unfile(x.byController, pod.Controller, pod)
+	if unfile(x.byController, pod.Controller, pod); x.byController[pod.Controller] == nil {
+		unfile(x.controllers, namespace, pod.Controller)
+	}
 	for key, value := range pod.Labels {
 		unfile(x.byLabel, label{namespace, key, value}, pod)
 	}
@@ -204,6 +226,7 @@ func (c *Cluster) removePod(namespace, name string) {
 		unfile(x.bySocket, port.Socket, pod)
 	}
 	unfile(x.bySort, pod.sort, pod)
+	c.forgetImposedOn(pod)
 	x.terms.remove(pod)
 	if pod.node == nil {
 		x.unscheduled = without(x.unscheduled, pod)
@@ -241,6 +264,11 @@ func (c *Cluster) Pod(namespace, name string) *Pod {
 
 // PodsIn lists the pods of a namespace.
 func (c *Cluster) PodsIn(namespace string) []*Pod { return c.pods.byNamespace[namespace] }
+
+// ControllersIn lists the direct owners of the pods of a namespace, in no order.
+func (c *Cluster) ControllersIn(namespace string) []manifest.Ref {
+	return c.pods.controllers[namespace]
+}
 
 // PodsOf lists the pods that an object controls directly.
 func (c *Cluster) PodsOf(controller manifest.Ref) []*Pod { return c.pods.byController[controller] }

@@ -53,6 +53,11 @@ func (t *Term) Digest() Digest {
 	return digest
 }
 
+// StaysIn reports whether the term selects only pods of one namespace.
+func (t *Term) StaysIn(namespace string) bool {
+	return t.NamespaceSelector == nil && len(t.Namespaces) == 1 && t.Namespaces[0] == namespace
+}
+
 // Terms compiles the pod affinity and anti-affinity of a pod.
 func (c *Cluster) Terms(namespace string, labels map[string]string, affinity *corev1.Affinity) []Term {
 	if affinity == nil {

@@ -132,6 +132,11 @@ func (v *View) NamespacesWith(kind string) []string {
 	})
 }
 
+// HasIn reports whether a namespace has an object of a kind.
+func (v *View) HasIn(kind, namespace string) bool {
+	return len(v.applied[scope{kind, namespace}])+len(v.objects[scope{kind, namespace}]) > 0
+}
+
 // Lists reports whether the objects at hand are all that there are of a kind.
 // A dump that has none may have left it out.
 func (v *View) Lists(kind string) bool {

@@ -33,7 +33,7 @@ type window struct {
 }
 
 func openBytes(r io.Reader, limit int64) *window {
-	in := bufio.NewReaderSize(r, chunkBytes)
+	in := bufio.NewReader(r)
 	w := &window{in: in, line: 1, limit: limit}
 	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(in)

@@ -19,10 +19,10 @@ type sign uint8
 
 const (
 	noSign sign = iota
-	// added is a pod that has what the plugin adds, though its template has not.
-	added
 	// missing is a pod that lacks what the plugin would have added.
 	missing
+	// added is a pod that has what the plugin adds, though its template has not.
+	added
 )
 
 // plugin is an optional admission plugin.
@@ -35,53 +35,52 @@ type plugin struct {
 // signIn looks at the whole cluster, since a plugin is on for all namespaces or none.
 // One pod that was changed outweighs those that were not, which may be older than the setting.
 func (p plugin) signIn(view *cluster.View) sign {
-	shows := func(question string, test func(onPod, onTemplate bool) bool) bool {
-		return view.Observed.Get(p.name+question, func() bool {
-			for pod, template := range witnesses(view, everywhere) {
-				if has := p.wouldAdd(view, pod); has != nil && test(has(&pod.Spec), template == nil || has(template.Spec)) {
-					return true
-				}
-			}
-			return false
-		})
-	}
-	switch {
-	case shows(" added", func(onPod, onTemplate bool) bool { return onPod && !onTemplate }):
-		return added
-	case shows(" missing", func(onPod, _ bool) bool { return !onPod }):
-		return missing
-	}
-	return noSign
+	type signs = cluster.Memo[string, sign]
+	return cluster.Derived(view, func() *signs { return &signs{} }).Get(p.name, func() sign {
+		question := cluster.NamespaceQuestion[sign]{
+			Identity: cluster.Digest(0).Text(p.name),
+			Answer:   func(namespace string) (sign, bool) { return p.signInNamespace(view, namespace), true },
+		}
+		return slices.Max(append(question.In(view), noSign))
+	})
 }
 
-const everywhere = ""
+func (p plugin) signInNamespace(view *cluster.View, namespace string) sign {
+	found := noSign
+	for pod := range witnesses(view, namespace) {
+		has := p.wouldAdd(view, pod)
+		if has == nil {
+			continue
+		}
+		if !has(&pod.Spec) {
+			found = missing
+		} else if template := templateOf(view, pod); template != nil && !has(template.Spec) {
+			return added
+		}
+	}
+	return found
+}
 
-// witnesses yields the newest pod of each controller, with the template that it was made from, or nil
-// if that is not known.
-func witnesses(view *cluster.View, namespace string) iter.Seq2[*cluster.Pod, *kinds.Workload] {
-	return func(yield func(*cluster.Pod, *kinds.Workload) bool) {
-		for _, controller := range view.Controllers() {
-			if namespace != everywhere && controller.Namespace != namespace {
-				continue
-			}
-			pod := slices.MaxFunc(view.PodsOf(controller), func(a, b *cluster.Pod) int {
-				return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-			})
-			if !pod.Mirror() && !yield(pod, templateOf(view, pod)) {
+// witnesses yields the newest pod of each controller in a namespace.
+func witnesses(view *cluster.View, namespace string) iter.Seq[*cluster.Pod] {
+	byAge := func(a, b *cluster.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}
+	return func(yield func(*cluster.Pod) bool) {
+		for _, controller := range view.ControllersIn(namespace) {
+			if pod := slices.MaxFunc(view.PodsOf(controller), byAge); !pod.Mirror() && !yield(pod) {
 				return
 			}
 		}
 	}
 }
 
+// templateOf returns what a pod was made from, or nil if that is not known.
 func templateOf(view *cluster.View, pod *cluster.Pod) *kinds.Workload {
 	ref, hash := pod.Controller, pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	owner := view.Existing(ref)
-	if name, ok := strings.CutSuffix(
-		ref.Name,
-		"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey],
-	); ok &&
-		owner == nil {
+	name, ofDeployment := strings.CutSuffix(ref.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	if ofDeployment && owner == nil {
 		owner = view.Existing(manifest.Ref{Kind: "Deployment", Namespace: ref.Namespace, Name: name})
 	}
 	if owner == nil {

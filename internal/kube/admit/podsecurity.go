@@ -106,7 +106,8 @@ func (a *admission) isMendedByWebhook(level psa.LevelVersion, reason string) boo
 		})
 	}
 	return a.view.Observed.Get(a.template.Namespace+" mends "+reason, func() bool {
-		for pod, template := range witnesses(a.view, a.template.Namespace) {
+		for pod := range witnesses(a.view, a.template.Namespace) {
+			template := templateOf(a.view, pod)
 			if template != nil && breaks(template.Annotations, template.Spec) && !breaks(pod.Annotations, &pod.Spec) {
 				return true
 			}

@@ -3,6 +3,7 @@ package control
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -19,9 +20,10 @@ type budgetRule struct {
 	*policyv1.PodDisruptionBudget
 	object   *manifest.Object
 	selector *cluster.Selector
-	// These are set only where the budget needs the scale of controllers.
+	// finished is set only where the budget needs the scale of controllers.
 	finished []*cluster.Pod
-	report   scaleReport
+	// report is read at first use, as most budgets of a namespace are not asked about.
+	report func() scaleReport
 }
 
 func (c *Catalog) budgetsIn(namespace string) []budgetRule {
@@ -29,9 +31,9 @@ func (c *Catalog) budgetsIn(namespace string) []budgetRule {
 		var rules []budgetRule
 		for budget, object := range cluster.Each[*policyv1.PodDisruptionBudget](c.View, "PodDisruptionBudget", namespace) {
 			rule := budgetRule{PodDisruptionBudget: budget, object: object, selector: cluster.NewSelector(budget.Spec.Selector)}
-			if needsScale(budget) {
+			if rule.report = func() scaleReport { return scaleReport{} }; needsScale(budget) {
 				rule.finished = c.finishedUnder(&rule)
-				rule.report = c.readScaleReport(&rule)
+				rule.report = sync.OnceValue(func() scaleReport { return c.readScaleReport(&rule) })
 			}
 			rules = append(rules, rule)
 		}
@@ -48,6 +50,13 @@ func (c *Catalog) BudgetSelectors(w *Workload) []*cluster.Selector {
 		}
 	}
 	return selectors
+}
+
+// Budgeted reports whether some budget covers a pod.
+func (c *Catalog) Budgeted(pod *cluster.Pod) bool {
+	return slices.ContainsFunc(c.budgetsIn(pod.Namespace), func(rule budgetRule) bool {
+		return rule.selector.Matches(pod.Labels)
+	})
 }
 
 // Matches reports whether a selector matches a pod that the workload has or will have.
@@ -114,8 +123,8 @@ func (bs *Budgets) add(ns *namespace, drained *Actor) {
 		}
 		b.evictsUnready = ptr.Deref(rule.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
 		bs.countStanding(b)
-		if b.report.unknown != "" && b.coversAny(drained) {
-			bs.state.Guess("whether " + b.report.unknown + " serves a scale, without which budget " + b.Name +
+		if b.report().unknown != "" && b.coversAny(drained) {
+			bs.state.Guess("whether " + b.report().unknown + " serves a scale, without which budget " + b.Name +
 				" allows no eviction")
 		}
 		if drained != nil && bs.state.Facts != nil {
@@ -140,7 +149,7 @@ func (bs *Budgets) countStanding(b *budget) {
 			b.standing.addController(owner, owner.Releases[0].Replicas)
 		}
 	}
-	b.standing.scale, b.standing.unscaled = b.standing.scale+b.report.extra, b.standing.unscaled || b.report.failed
+	b.standing.scale, b.standing.unscaled = b.standing.scale+b.report().extra, b.standing.unscaled || b.report().failed
 	bs.addFinished(b, seen)
 }
 
@@ -171,7 +180,7 @@ func (bs *Budgets) relax(b *budget) {
 	})
 	b.strict = holds("spec.selector", func() string {
 		switch {
-		case b.report.failed:
+		case b.report().failed:
 			return "selects pods whose controller has no scale, so the budget reports SyncFailed and allows nothing"
 		case slices.ContainsFunc(b.finished, hasNoScale):
 			return "also selects the finished pods of a Job, which has no replicas, so the budget allows nothing"

@@ -193,7 +193,7 @@ func (r *Refusals) prunes(w *Workload) bool {
 // Unmodelled lists what admission may do to a workload and berth cannot tell.
 func (r *Refusals) Unmodelled(w *Workload, deploys bool) []string {
 	notes := slices.Clone(r.catalog.admit(w.Latest().Revision, nil).Unmodelled)
-	if !deploys || !slices.Contains(r.catalog.View.NamespacesWith("ResourceQuota"), w.Namespace) {
+	if !deploys || !r.catalog.View.HasIn("ResourceQuota", w.Namespace) {
 		return slices.Compact(notes)
 	}
 	if job, ok := w.Latest().Object.Value.(*batchv1.CronJob); ok &&

@@ -45,3 +45,6 @@ func (m *Move) Preempts() (cluster.NodeID, []*Pod) {
 	}
 	return m.node, m.pods
 }
+
+// Preemptor returns the pod that a preemption is for.
+func (m *Move) Preemptor() *Pod { return m.pod }

@@ -70,6 +70,18 @@ func (f *Footprint) beyondResources() bool {
 // Plain reports whether only the node and its free resources decide where the pod may go.
 func (f *Footprint) Plain() bool { return len(f.Rules) == 0 }
 
+// ReadsElsewhere reports whether the pod's own rules may read a pod of another namespace.
+func (f *Footprint) ReadsElsewhere() bool {
+	return f.Anything || f.Devices || len(f.Ports) > 0 || slices.ContainsFunc(f.Counts, f.leavesNamespace)
+}
+
+// ImposesElsewhere reports whether a pod of another namespace may have to heed this one, whatever its own rules.
+func (f *Footprint) ImposesElsewhere() bool {
+	return f.Anything || slices.ContainsFunc(f.Imposes, f.leavesNamespace)
+}
+
+func (f *Footprint) leavesNamespace(term cluster.Term) bool { return !term.StaysIn(f.Pod.Namespace) }
+
 // Reads reports whether the place of another pod bears on this one, other than through room or a claim.
 func (f *Footprint) Reads(view *cluster.View, other *Footprint) bool {
 	selects := func(terms []cluster.Term, pod *AdmittedPod) bool {
