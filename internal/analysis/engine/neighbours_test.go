@@ -162,3 +162,33 @@ func neighbourSituation(t *testing.T, random *rand.Rand) situation {
 		},
 	}
 }
+
+// batch is preempted on a1 and again on b1, and runs on c1. While both terminate it fills three
+// nodes, so urgent must preempt, and batch's budget sends it to db.
+func TestAPodThatIsPreemptedTwiceHoldsRoomThreeTimes(t *testing.T) {
+	t.Parallel()
+	within := func(class string, zones ...string) string {
+		return fmt.Sprintf("priorityClassName: %s, affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "+
+			"{nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [%s]}]}]}}}",
+			class, zoneKey, strings.Join(zones, ", "))
+	}
+	one := func(name string, cpu int, pod, node string) []string {
+		return app{kind: "Deployment", name: name, replicas: 1, cpu: cpu, pod: pod}.running(node)
+	}
+	cluster := slices.Concat(
+		nodes(8, "a1", "b1", "c1", "d1", "t1"),
+		[]string{priorityClass("middle", 5), priorityClass("high", 10), budget("batch", "maxUnavailable: 0")},
+		one("batch", 8, "", "a1"), one("db", 8, within("middle", "d"), "d1"), one("urgent", 2, "priorityClassName: high", "t1"),
+		one("first", 1, within("middle", "a", "t"), "t1"), one("second", 1, within("middle", "b", "t"), "t1"),
+	)
+	for _, unreduced := range []bool{false, true} {
+		request := engine.Request{
+			Scenarios: []engine.Selection{selection("node-loss=t1")}, VerdictsOnly: true, Unreduced: unreduced,
+			Only: []manifest.Ref{{Kind: "Deployment", Namespace: "default", Name: "db"}},
+		}
+		result := check(t, load(parse(t, manifest.Cluster, cluster...)), request).Results[0]
+		if len(result.Findings) != 1 || result.Findings[0].Effect != report.Pending {
+			t.Errorf("with unreduced %v, db has %v", unreduced, result.Findings)
+		}
+	}
+}

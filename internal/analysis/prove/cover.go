@@ -13,18 +13,10 @@ type cover struct {
 	// total is all that the supplies and the victims can bring, by dimension.
 	total []int64
 
-	// donors is nil, or lists the pods that each node may lose. The nodes of slacks come first, in their order.
-	donors [][]int32
-	// victims is what donors refer to. One that cannot come to these nodes has no amounts.
-	victims []victim
-	// preemptions is the most nodes that lose victims which are few.
-	preemptions int
-	// mostPreempted, if it is set, bounds the worth of the few victims of all preemptions.
-	mostPreempted func(worths []float64) float64
-
-	// losses is nil until prices are tried.
-	losses  *losses
-	scratch []float64
+	// losses is nil where no pod is preempted.
+	losses *losses
+	// costs are the nodes' at the prices that were tried last.
+	costs []float64
 }
 
 // supply is pods of one size.
@@ -32,12 +24,6 @@ type supply struct {
 	pods int64
 	// each bounds one of them, and total all together.
 	each, total []int64
-}
-
-type victim struct {
-	// each is what its replacement takes, and freed what it gives back, which is no more.
-	each, freed []int64
-	few         bool
 }
 
 func (c *cover) nodes() int { return len(c.slacks) / c.dimensions }
@@ -49,13 +35,13 @@ func (c *cover) leaves(enough int) bool {
 	switch {
 	case c.nodes() < enough:
 		return false
-	case c.donors == nil && c.leftByCount() >= enough:
+	case c.losses == nil && c.leftByCount() >= enough:
 		return true
 	}
 	if !c.coveredByVolume(enough) && c.leavesByPrices(enough) {
 		return true
 	}
-	return c.donors == nil && c.leavesBySearch(enough)
+	return c.losses == nil && c.leavesBySearch(enough)
 }
 
 // leftByCount closes each node with the fewest pods that could do it, were all as large as the largest.

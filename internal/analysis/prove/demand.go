@@ -59,44 +59,54 @@ func (q *demand) add(pods int64, each, total vector, daemon bool) {
 
 // under adds the groups of a load, which may be nil, and returns q.
 func (q *demand) under(load *Load) *demand {
-	q.load = load
-	for i := 0; load != nil && i < len(load.Groups); i++ {
-		if each, total, ok := load.amounts(&load.Groups[i], q.dimensions, q.nodes); ok {
-			q.add(load.Groups[i].Pods, each, total, load.Groups[i].Daemon)
-		}
+	if q.load = load; load == nil {
+		return q
 	}
+	if load.inTransit {
+		q.nodes = q.nodes.Without(load.Preemptions.Unlimited)
+	}
+	q.addGroups(load.Groups)
 	return q
 }
 
-// addVictims reports whether any can come to the nodes. Whether a volume frees
-// a slot of the same driver is not known, so those count as new load.
-func (q *demand) addVictims(c *cover) (found bool) {
-	if q.load == nil || q.load.Victims == nil {
-		return false
+func (q *demand) addGroups(groups []Group) {
+	for i := range groups {
+		if each, total, ok := q.load.amounts(&groups[i], q.dimensions, q.nodes); ok {
+			q.add(groups[i].Pods, each, total, groups[i].Daemon)
+		}
 	}
-	groups := q.load.Victims.Groups
-	c.victims = make([]victim, len(groups))
+}
+
+// addVictims gives the cover its losses, if preemptions bear on the nodes.
+// Whether a volume frees a slot of the same driver is not known, so none is taken to.
+func (q *demand) addVictims(c *cover) {
+	if q.load == nil || q.load.Preemptions == nil {
+		return
+	}
+	groups, from := q.load.Preemptions.Victims.Groups, q.view.NoNodes()
+	l := &losses{Preemptions: q.load.Preemptions, sizes: make([]victimSize, len(groups)), inTransit: q.load.inTransit}
 	for i := range groups {
 		each, total, ok := q.load.amounts(&groups[i], q.dimensions, q.nodes)
 		if !ok {
 			continue
 		}
-		slots, allSlots, freed := make(vector, len(each)), make(vector, len(each)), make(vector, len(each))
+		freed := make(vector, len(each))
 		for d, dimension := range q.dimensions {
-			if dimension.Resource == "" {
-				slots[d], allSlots[d], each[d], total[d] = each[d], total[d], 0, 0
+			if !l.inTransit {
+				freed[d] = min(groups[i].Freed.Of(dimension.Resource), each[d])
 			}
-			freed[d] = min(groups[i].Freed.Of(dimension.Resource), each[d])
 			c.total[d] = min(c.total[d]+total[d], cluster.Unlimited)
 		}
-		if slices.Max(slots) > 0 {
-			q.add(groups[i].Pods, slots, allSlots, false)
-		}
-		if slices.Max(each) > 0 {
-			c.victims[i], found = victim{each, freed, groups[i].Few}, true
-		}
+		l.sizes[i] = victimSize{each, freed}
+		from.Join(groups[i].From)
 	}
-	return found
+	comes := !from.Empty()
+	if l.inTransit {
+		from.Join(q.nodes)
+	}
+	if l.times = l.timesOn(from); l.times > 0 || comes {
+		c.losses, l.donors = l, from.Drop(q.nodes).Drop(q.load.Spared).AppendTo(q.nodes.AppendTo(nil))
+	}
 }
 
 // capacity gives what a node has for the pod and its competitors.
@@ -124,13 +134,40 @@ func (q *demand) capacity() func(n cluster.NodeID, d int) int64 {
 	}
 }
 
+// outnumbers reports whether so many nodes have room now. Each pod closes one at most.
+func (q *demand) outnumbers(capacity func(cluster.NodeID, int) int64, wanted int) bool {
+	if q.nodes.Len() < wanted {
+		return false
+	}
+	for n := range q.nodes.All() {
+		roomy := true
+		for d := 0; d < len(q.want) && roomy; d++ {
+			roomy = capacity(n, d) >= q.want[d]
+		}
+		if roomy {
+			wanted--
+		}
+		if wanted <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// keepsSlots reports whether a dimension is of attach slots, and a node cannot run out of them.
+func (q *demand) keepsSlots(n cluster.NodeID, d int) bool {
+	left := q.load.Preemptions.Victims.SlotsLeft
+	return q.dimensions[d].Resource == "" && left != nil && left[n] >= q.want[d]
+}
+
 // leaves reports whether at least enough of the nodes keep room for the pod, wherever the others go.
 func (q *demand) leaves(enough int) bool {
 	if len(q.want) == 0 {
 		return q.nodes.Len() >= enough
 	}
 	c := &cover{dimensions: len(q.want), total: make(vector, len(q.want))}
-	hasVictims := q.addVictims(c)
+	q.addVictims(c)
+	hasVictims := c.losses != nil
 	var pods int64
 	for _, s := range q.supplies {
 		pods += s.pods
@@ -139,19 +176,22 @@ func (q *demand) leaves(enough int) bool {
 		}
 	}
 	c.supplies = q.supplies
-	capacity, slack, safe := q.capacity(), make(vector, len(q.want)), 0
-	if hasVictims {
-		c.slacks, c.donors = make([]int64, 0, q.nodes.Len()*len(slack)), make([][]int32, 0, len(q.view.Nodes))
+	capacity, slack, safe := q.capacity(), make(vector, len(q.want)), -c.losses.closedAnyhow()
+	if !hasVictims && q.outnumbers(capacity, enough+int(pods)) {
+		return true
 	}
+	c.slacks = make([]int64, 0, q.nodes.Len()*len(slack))
 	for n := range q.nodes.All() {
 		closable := false
 		for d := range slack {
-			slack[d] = capacity(n, d) - q.want[d] + 1
+			if slack[d] = capacity(n, d) - q.want[d] + 1; hasVictims && q.keepsSlots(n, d) {
+				slack[d] = cluster.Unlimited + 1
+			}
 			closable = closable || slack[d] <= c.total[d]
 		}
 		switch {
 		case hasVictims:
-			c.slacks, c.donors = append(c.slacks, slack...), append(c.donors, q.load.Victims.OnNode[n])
+			c.slacks = append(c.slacks, slack...)
 			if !closable {
 				safe++
 			}
@@ -160,19 +200,12 @@ func (q *demand) leaves(enough int) bool {
 		case slices.Min(slack) > 0:
 			c.slacks = append(c.slacks, slack...)
 		}
-		// Each pod closes one node at most.
-		if safe >= enough || !hasVictims && safe+c.nodes()-int(pods) >= enough {
+		if safe >= enough {
 			return true
 		}
 	}
 	if !hasVictims {
 		return c.leaves(enough - safe)
-	}
-	for n := range q.view.AllNodes().Without(q.nodes).Without(q.load.Spared).All() {
-		c.donors = append(c.donors, q.load.Victims.OnNode[n])
-	}
-	if c.preemptions = q.load.Preemptions.Count; c.preemptions > 0 && q.load.Preemptions.Asked != nil {
-		c.mostPreempted = func(worths []float64) float64 { return q.load.mostPreempted(q.view, worths) }
 	}
 	return c.leaves(enough)
 }

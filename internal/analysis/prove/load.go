@@ -1,8 +1,6 @@
 package prove
 
 import (
-	"slices"
-
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/schedule"
 )
@@ -15,35 +13,12 @@ type Load struct {
 	Groups   []Group
 	// Spared, if it exists, holds nodes that the load never goes to.
 	Spared cluster.NodeSet
-	// Victims is nil, or holds running pods that may have to move as well.
-	Victims *Victims
-	// Preemptions are the only ones that reach victims of a group marked Few.
-	Preemptions Preemptions
-	// inTransit has the groups and the victims.
-	inTransit []Group
+	// Preemptions is nil where no pod is preempted.
+	Preemptions *Preemptions
+	// inTransit is true if victims may still be terminating.
+	inTransit bool
 	// floor, if it is set, is a priority below which no pod holds any resource.
 	floor *int32
-}
-
-// Preemptions bounds those by the pods of one priority, which no pod that moves outranks.
-type Preemptions struct {
-	Count int
-	// Asked bounds what any one of these pods requests, any two together, and so on up to all.
-	Asked []cluster.Resources
-	// ForSlots is how many of Count may be for an attach slot, which takes any amount of victims.
-	ForSlots int
-}
-
-// Raise returns a bound for whichever of the two comes.
-func (p Preemptions) Raise(other Preemptions) Preemptions {
-	if len(p.Asked) < len(other.Asked) {
-		p, other = other, p
-	}
-	raised := Preemptions{max(p.Count, other.Count), slices.Clone(p.Asked), max(p.ForSlots, other.ForSlots)}
-	for i := 0; i < len(raised.Asked) && other.Asked != nil; i++ {
-		raised.Asked[i] = raised.Asked[i].Raise(other.Asked[min(i, len(other.Asked)-1)])
-	}
-	return raised
 }
 
 // Group is some of the pods of a Load.
@@ -64,35 +39,20 @@ type Group struct {
 	Freed cluster.Resources
 	// From holds the nodes on which victims run now.
 	From cluster.NodeSet
-	// Few is true for victims that only a limited number of preemptions can reach.
-	Few bool
-}
-
-// Victims is running pods that may be taken off their nodes.
-type Victims struct {
-	// Identity is equal for equal victims on one cluster.
-	Identity cluster.Digest
-	Groups   []Group
-	// OnNode gives, by node, the group of each of its victims.
-	OnNode [][]int32
 }
 
 // NewLoad returns nil where nothing moves.
-func NewLoad(groups []Group, spared cluster.NodeSet, victims *Victims, preemptions Preemptions) *Load {
-	if len(groups) == 0 && victims == nil {
+func NewLoad(groups []Group, spared cluster.NodeSet, preemptions *Preemptions) *Load {
+	if len(groups) == 0 && preemptions == nil {
 		return nil
 	}
-	l := &Load{Groups: groups, Spared: spared, Victims: victims, Preemptions: preemptions, Identity: spared.Digest()}
+	l := &Load{Groups: groups, Spared: spared, Preemptions: preemptions, Identity: spared.Digest()}
 	for _, g := range groups {
 		l.Identity = l.Identity.And(g.Each.Digest()).And(g.Total.Digest()).And(g.On.Digest())
 		l.Identity = l.Identity.With(uint64(g.Pods)).With(uint64(g.Volumes)).Flag(g.Daemon).Int(int(g.Priority))
 	}
-	if victims != nil {
-		l.inTransit = slices.Concat(groups, victims.Groups)
-		l.Identity = l.Identity.And(victims.Identity).Int(preemptions.Count).Int(preemptions.ForSlots)
-		for _, asked := range preemptions.Asked {
-			l.Identity = l.Identity.And(asked.Digest())
-		}
+	if preemptions != nil {
+		l.Identity = l.Identity.And(preemptions.identity)
 	}
 	return l
 }
@@ -110,10 +70,12 @@ func (l *Load) Above(priority int32) *Load {
 // InTransit returns the load as it can be before all has settled: a victim that
 // terminates still holds its room while its replacement takes more.
 func (l *Load) InTransit() *Load {
-	if l == nil || l.Victims == nil {
+	if l == nil || l.Preemptions == nil {
 		return l
 	}
-	return &Load{Identity: l.Identity.Text("in transit"), Groups: l.inTransit, Spared: l.Spared, floor: l.floor}
+	early := *l
+	early.Identity, early.inTransit = l.Identity.Text("in transit"), true
+	return &early
 }
 
 // Onto returns the load as it bears on a pod that may use some nodes. One that tolerates
@@ -125,6 +87,34 @@ func (l *Load) Onto(nodes cluster.NodeSet) *Load {
 	anywhere := *l
 	anywhere.Identity, anywhere.Spared = l.Identity.Text("anywhere"), cluster.NodeSet{}
 	return &anywhere
+}
+
+// withoutCrowded returns a new set of the nodes but for a smaller part, to which an eighth
+// of the pods that may come are held. It is zero if there is no such part.
+func (l *Load) withoutCrowded(nodes cluster.NodeSet) cluster.NodeSet {
+	if l == nil {
+		return cluster.NodeSet{}
+	}
+	var all, held int64
+	rest := nodes
+	for _, g := range l.Groups {
+		if !g.On.Exists() || !g.On.Meets(nodes) {
+			continue
+		}
+		if all += g.Pods; nodes.Within(g.On) {
+			continue
+		}
+		switch {
+		case !g.On.Meets(rest):
+			held += g.Pods
+		case rest.Without(g.On).Len() >= max(nodes.Len()/2, 1):
+			rest, held = rest.Without(g.On), held+g.Pods
+		}
+	}
+	if held == 0 || held < all/8 {
+		return cluster.NodeSet{}
+	}
+	return rest
 }
 
 // amounts gives one pod of a group, and all of them, by dimension. It reports false if they take nothing of the nodes.

@@ -42,16 +42,15 @@ func (q *query) sureIn(region cluster.NodeSet, uneven []*schedule.Spread, pivot 
 			closing = append(closing, c.Counter)
 		}
 	}
-	enough, crowding := q.closedBy(closing)
 	if pivot == nil {
-		return q.keeps(nodes, crowding, enough)
+		return q.leavesOpen(nodes, closing)
 	}
 	topology := pivot.Topology
 	if !settled(pivot) || len(topology.Values) > mostDomainsArgued {
 		return false
 	}
 	for domain := range cluster.Domain(len(topology.Values)) {
-		if topology.Meets(pivot.Within, domain) && !q.keeps(q.View.NodesIn(topology, domain).Keep(nodes), crowding, enough) {
+		if topology.Meets(pivot.Within, domain) && !q.leavesOpen(q.View.NodesIn(topology, domain).Keep(nodes), closing) {
 			return false
 		}
 	}

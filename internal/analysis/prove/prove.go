@@ -23,6 +23,8 @@ type Trial struct {
 	Lost int
 	// Again is true once pods are placed a second time.
 	Again bool
+	// Settled is true if all the state's pods run, and leave their nodes only if those are out or the load says so.
+	Settled bool
 }
 
 // SureOfAdmission reports whether no pod or claim of the actor is refused for good.
@@ -54,9 +56,14 @@ func SureToRun(sim *control.Simulation, a *control.Actor, trial Trial) bool {
 	if outline.Whole && trial.Lost <= 1 && !sim.Preempting() {
 		q.returning = a.PodSet()
 	}
+	needsNode := func(schedule.Plan) bool { return true }
+	if trial.Settled {
+		q.residents, q.actor = residentsOf(sim, trial.Load), a
+		needsNode = q.residents[slices.Index(sim.Actors, a)].needsNode
+	}
 	var argued []schedule.Plan
 	for _, plan := range outline.Plans {
-		if slices.ContainsFunc(argued, plan.Alike) {
+		if !needsNode(plan) || slices.ContainsFunc(argued, plan.Alike) {
 			continue
 		}
 		if !q.about(plan) || !q.sureToRun() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -16,6 +17,10 @@ type query struct {
 	// returning, if it has plans, is the pod's own set. All its pods run at
 	// first, and only one is missing at a time, or those of one target.
 	returning schedule.PodSet
+
+	// residents is nil unless the trial is settled. Actor is then the pod's own.
+	residents []residents
+	actor     *control.Actor
 
 	plan schedule.Plan
 	bounds
@@ -90,37 +95,40 @@ func counts(c *schedule.Counter, podSet schedule.PodSet) bool {
 	return slices.ContainsFunc(podSet.Plans, func(plan schedule.Plan) bool { return c.Counts(plan.Template) })
 }
 
-// closedBy returns how many nodes with room it takes for one to be open, where
-// these counters close the domains that rivals are in, and the rivals that only take room.
-func (q *query) closedBy(closing []*schedule.Counter) (enough int, crowding []schedule.PodSet) {
-	enough = 1 + q.Lost
-	for _, podSet := range q.rivals {
-		closesNode, closed := q.clashesWith(podSet), 0
-		for _, c := range closing {
-			switch {
-			case !counts(c, podSet):
-			case c.Topology.PerNode():
-				closesNode = true
-			default:
-				closed += c.Topology.Largest
-			}
+// closedByEach returns how many nodes one pod of a set can close, where these counters close the domains
+// that it is in, and whether its own node is among them.
+func (q *query) closedByEach(podSet schedule.PodSet, closing []*schedule.Counter) (closed int, closesNode bool) {
+	closesNode = q.clashesWith(podSet)
+	for _, c := range closing {
+		switch {
+		case !counts(c, podSet):
+		case c.Topology.PerNode():
+			closesNode = true
+		default:
+			closed += c.Topology.Largest
 		}
-		if closesNode {
-			closed = max(closed, 1)
-		} else {
-			crowding = append(crowding, podSet)
-		}
-		enough += closed * podSet.Peak
 	}
-	return enough, crowding
+	if closesNode {
+		closed = max(closed, 1)
+	}
+	return closed, closesNode
 }
 
-// keeps reports whether enough of the nodes keep room for the pod.
-func (q *query) keeps(nodes cluster.NodeSet, crowding []schedule.PodSet, enough int) bool {
-	for _, stock := range q.stocks {
-		var emptied int
-		nodes, emptied = q.stocked(nodes, stock)
-		enough += emptied
+// leavesOpen reports whether one of the nodes has room for the pod, and no rival in a domain that a counter closes.
+func (q *query) leavesOpen(nodes cluster.NodeSet, closing []*schedule.Counter) bool {
+	enough := 1 + q.Lost
+	var crowding []schedule.PodSet
+	for _, podSet := range q.rivals {
+		closed, closesNode := q.closedByEach(podSet, closing)
+		if enough += closed * podSet.Peak; !closesNode {
+			crowding = append(crowding, podSet)
+		}
 	}
-	return q.Keeps(nodes, q.Usage.Demand(q.plan), crowding, q.Load.Onto(nodes), enough)
+	stocked, emptied := q.stockedWithAll(nodes)
+	if q.Keeps(stocked, q.Usage.Demand(q.plan), crowding, q.Load.Onto(stocked), enough+emptied) {
+		return true
+	}
+	// Among many nodes it hardly matters which of them the rivals are on.
+	few := nodes.Len() < manyNodes
+	return few && q.residents != nil && len(q.rivals) > 0 && q.leavesOpenBesideResidents(nodes, closing)
 }

@@ -39,6 +39,17 @@ func (r Room) KeepsBeside(nodes cluster.NodeSet, want vector, podSets []schedule
 func (r Room) keeps(
 	nodes cluster.NodeSet, want vector, podSets []schedule.PodSet, load *Load, enough int, lift bool,
 ) bool {
+	if r.keepsAmong(nodes, want, podSets, load, enough, lift) {
+		return true
+	}
+	// Prices take any pod to go anywhere, so it can pay to give up the nodes that many are held to.
+	rest := load.withoutCrowded(nodes)
+	return rest.Exists() && r.keepsAmong(rest, want, podSets, load, enough, lift)
+}
+
+func (r Room) keepsAmong(
+	nodes cluster.NodeSet, want vector, podSets []schedule.PodSet, load *Load, enough int, lift bool,
+) bool {
 	size, rivals := nodes.Len(), 0
 	if size < enough {
 		return false
@@ -63,13 +74,8 @@ func (r Room) keeps(
 		for i, d := range shared.dimensions {
 			key = key.Text(string(d.Resource)).Text(d.Driver).With(uint64(shared.want[i])).With(uint64(shared.everywhere[i]))
 		}
-		if remembered(
-			r.View,
-			load,
-			key,
-			enough+rivals,
-			func(enough int) bool { return begin(false).under(load).leaves(enough) },
-		) {
+		leaves := func(enough int) bool { return begin(false).under(load).leaves(enough) }
+		if remembered(r.View, load, key, enough+rivals, leaves) {
 			return true
 		}
 		if rivals < size/16 {
@@ -107,7 +113,9 @@ func (r Room) most(podSets []schedule.PodSet, load *Load, nodes cluster.NodeSet)
 		r.addPodSet(q, podSet)
 	}
 	if load != nil && (!load.Spared.Exists() || !nodes.Within(load.Spared)) {
-		q.under(load.InTransit())
+		if q.under(load); load.Preemptions != nil {
+			q.addGroups(load.Preemptions.Victims.Groups)
+		}
 	}
 	for _, s := range q.supplies {
 		for d, amount := range s.total {

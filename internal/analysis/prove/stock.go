@@ -7,6 +7,16 @@ import (
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
+// stockedWithAll is stocked, for all of the plan's stocks. With none it returns the same set.
+func (q *query) stockedWithAll(nodes cluster.NodeSet) (kept cluster.NodeSet, emptied int) {
+	for _, stock := range q.stocks {
+		var more int
+		nodes, more = q.stocked(nodes, stock)
+		emptied += more
+	}
+	return nodes, emptied
+}
+
 // stocked returns a new set of the nodes that have enough of a stock for the pod, and how many of
 // them the rivals can empty. Pods outside the state take none, or they would be in its footprint.
 func (q *query) stocked(nodes cluster.NodeSet, stock schedule.Stock) (kept cluster.NodeSet, emptied int) {

@@ -142,15 +142,8 @@ func (s *search) mayBeShutOut(p *control.Pod, feasible cluster.NodeSet) bool {
 	shutOut, known := s.shutOut[key]
 	if !known {
 		s.work += stepsToCover
-		shutOut = !prove.Room{
-			State: s.sim.State,
-		}.KeepsBeside(
-			nodes,
-			s.sim.Usage.Demand(p.Plan),
-			moved,
-			load.Onto(nodes),
-			enough,
-		)
+		room, want := prove.Room{State: s.sim.State}, s.sim.Usage.Demand(p.Plan)
+		shutOut = !room.KeepsBeside(nodes, want, moved, load.Onto(nodes), enough)
 		s.shutOut[key] = shutOut
 	}
 	return shutOut

@@ -66,13 +66,18 @@ type Explorer struct {
 	deployingFootprints func() [][]*schedule.Footprint
 	lowestDeploying     func() int32
 	heaviest            func() []prove.Group
+	sorts               func() [][]*cluster.Pod
+	slotsLeft           func() []int64
 	footprints          cluster.Memo[*control.Workload, []*schedule.Footprint]
 	groups              cluster.Memo[*control.Workload, prove.Group]
 	relations           cluster.Memo[*control.Workload, []relation]
 	movements           cluster.Memo[movementKey, func() *movement]
 	subjects            int
 	replacements        cluster.Memo[*cluster.Pod, mover]
+	rulesRead           cluster.Memo[moverKey, *rules]
 	victimSorts         cluster.Memo[cluster.Digest, *prove.Victims]
+	pools               cluster.Memo[cluster.Digest, cluster.Digest]
+	usedBelow           cluster.Memo[int32, cluster.NodeSet]
 	threatening         cluster.Memo[report.Scenario, cluster.NodeSet]
 	prepared            cluster.Memo[report.Scenario, bool]
 	overdrawn           cluster.Memo[string, []*control.Workload]
@@ -109,7 +114,8 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 	e.leaving = slices.DeleteFunc(slices.Clone(e.deploying), func(w *control.Workload) bool {
 		return !w.Updates() && !slices.ContainsFunc(w.Running, (*cluster.Pod).Terminating)
 	})
-	e.heaviest = sync.OnceValue(e.heaviestNodes)
+	e.heaviest, e.slotsLeft = sync.OnceValue(e.heaviestNodes), sync.OnceValue(e.findSlotsLeft)
+	e.sorts = sync.OnceValue(e.view.Displaceable)
 	e.deployingFootprints = sync.OnceValue(func() (footprints [][]*schedule.Footprint) {
 		for _, w := range e.deploying {
 			footprints = append(footprints, e.footprintsOf(w))

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -28,9 +27,10 @@ type movement struct {
 
 	// tiers say who may be preempted, the highest first.
 	tiers []tier
-	// preemptions bounds those of the first tier. It is zero where that is not known.
-	preemptions prove.Preemptions
-	victims     *prove.Victims
+	// counts is true where each pod looks for a node once, so that its preemptions can be counted.
+	counts bool
+	// preemptions is nil where no running pod is taken off its node but by the target.
+	preemptions *prove.Preemptions
 	load        *prove.Load
 }
 
@@ -38,18 +38,25 @@ type movement struct {
 type tier struct {
 	below int32
 	nodes cluster.NodeSet
+	// preemptors bounds the preemptions on those of the nodes that are not uncounted. Only the first tier's are used.
+	preemptors []prove.Preemptor
+	uncounted  cluster.NodeSet
+	// shortOfSlots holds the nodes on which a preemption may be for an attach slot, which takes any pod with a volume.
+	shortOfSlots cluster.NodeSet
 }
 
 type movementKey struct {
 	nodes          cluster.Digest
 	lost           int
 	dead, upgrades bool
-	above          int32
+	// repeats is true if pods may be replaced other than by the target, or more than once.
+	repeats bool
 }
 
 // movementOn returns what moves in the play while a target is out. The zero target stands for any, or for none.
 func (p *play) movementOn(t target) *movement {
-	key, played := movementKey{above: math.MinInt32}, p.played()
+	key, played := movementKey{}, p.played()
+	key.repeats = p.ownPhase() || played.IsChain()
 	switch {
 	case !played.Displaces():
 		t = target{}
@@ -57,9 +64,6 @@ func (p *play) movementOn(t target) *movement {
 		key.nodes, key.dead = t.nodes.Digest(), !played.Evicts() && !played.IsChain() && t.nodes.Len() > 1
 	default:
 		key.lost, key.upgrades = p.atOnce(), played.Upgrades()
-		if p.large() {
-			key.above = p.lowestPriority()
-		}
 	}
 	// Many questions want it at the same moment, and it takes long.
 	return p.movements.Get(key, func() func() *movement {
@@ -80,7 +84,7 @@ func (p *play) possibleMovements() []*movement {
 }
 
 func (p *play) newMovement(t target, key movementKey) *movement {
-	m := &movement{Explorer: p.Explorer, out: t.nodes, lost: key.lost}
+	m := &movement{Explorer: p.Explorer, out: t.nodes, lost: key.lost, counts: key.lost == 0 && !key.repeats}
 	for _, w := range p.deploying {
 		m.movers = append(m.movers, p.underWay(w))
 	}
@@ -88,18 +92,17 @@ func (p *play) newMovement(t target, key movementKey) *movement {
 		m.movers = append(m.movers, p.displacedFrom(t.nodes, key.dead)...)
 	}
 	suspects := slices.Clone(m.movers)
-	m.sortMoversByPriority()
-	if key.lost > 0 {
+	m.findOpenNodes()
+	switch {
+	case key.upgrades && p.Scenario.IsChain():
+		m.reshuffled = p.view.Registered()
+	case key.upgrades:
+		m.reshuffled = p.nodesAtRisk(scenario.Upgrade.Last(), nil)
+	case key.lost > 0:
 		m.unknown = slices.Repeat(p.heaviest(), key.lost)
-		suspects = append(suspects, m.displaceableAbove(key.above)...)
 	}
-	if key.upgrades {
-		m.reshuffled, m.unknown = p.nodesAtRisk(scenario.Upgrade.Last(), nil), nil
-		if p.Scenario.IsChain() {
-			m.reshuffled = p.view.Registered()
-		}
-	} else if key.above != math.MinInt32 {
-		m.unknown = append(m.unknown, p.possibleVictimsUpTo(key.above)...)
+	if key.lost > 0 {
+		suspects = append(suspects, m.anyPreemptors()...)
 	}
 	m.findVictims(suspects)
 	p.Meter.Add(stepsToCover * len(suspects))
@@ -111,53 +114,32 @@ func (p *play) newMovement(t target, key movementKey) *movement {
 
 // takeWorstNode replaces the victims of any node's pods by those of the single nodes, which are fewer.
 func (m *movement) takeWorstNode(p *play) {
-	var singles []*movement
 	m.tiers = nil
 	for n := range m.view.Registered().All() {
 		single := p.movementOn(p.nodeTarget(n))
-		for _, t := range single.tiers {
-			m.addTier(t.below, t.nodes)
-		}
-		singles = append(singles, single)
-	}
-	worst, counted, summed := prove.Preemptions{}, true, true
-	for _, single := range singles {
-		if one := single.preemptions; len(single.tiers) > 0 && single.tiers[0].below == m.tiers[0].below {
-			counted, summed = counted && one.Count > 0, summed && one.Asked != nil
-			worst = worst.Raise(one)
+		for i, own := range single.tiers {
+			t := m.tierOf(own.below)
+			if t.nodes.Join(own.nodes); i == 0 {
+				t.preemptors = prove.EitherOf(t.preemptors, single.preemptions.Preemptors)
+				t.uncounted.Join(own.uncounted)
+				t.shortOfSlots.Join(own.shortOfSlots)
+			}
 		}
 	}
-	if !summed {
-		worst.Asked = nil
-	}
-	if m.preemptions = worst; !counted {
-		m.preemptions = prove.Preemptions{}
-	}
-	m.victims = m.victimsOf(m.tiers)
-	m.load = m.loadOf(m.movers)
+	m.boundPreemptions()
 }
 
 // danger ranks the targets by how hard they are to argue.
 func (p *play) danger(t target) int {
 	m := p.movementOn(t)
-	return len(m.tiers)<<20 + m.preemptions.Count<<10 + len(m.movers)
-}
-
-// possibleVictimsUpTo takes every pod to be preempted that a displaced one of at most this priority outranks.
-func (e *Explorer) possibleVictimsUpTo(priority int32) []prove.Group {
-	var victims []mover
-	for _, pods := range e.view.Displaceable() {
-		if e.view.PriorityOf(pods[0]) < priority {
-			m := e.replacementOf(pods[0])
-			m.Pods = int64(len(pods))
-			victims = append(victims, m)
-		}
+	if len(m.tiers) == 0 {
+		return len(m.movers)
 	}
-	return merged(victims)
+	return len(m.tiers)<<20 + len(m.tiers[0].preemptors)<<10 + len(m.movers)
 }
 
 func (m *movement) loadOf(movers []mover) *prove.Load {
-	return prove.NewLoad(append(merged(movers), m.unknown...), m.out, m.victims, m.preemptions)
+	return prove.NewLoad(append(merged(movers), m.unknown...), m.out, m.preemptions)
 }
 
 // With more movers than this, all plays share one load that counts the participants' pods too.

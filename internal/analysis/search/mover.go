@@ -21,6 +21,10 @@ type mover struct {
 	workload *control.Workload
 	// pod is nil, or one of the running pods that are displaced.
 	pod *cluster.Pod
+	// placeless counts further pods that look for a node, for which their spread leaves no place.
+	placeless int64
+	// rules is nil, or what rulesOf gives.
+	rules *rules
 }
 
 // On more nodes than this, working out every workload's pods would cost more than a question may.
@@ -79,8 +83,10 @@ func (e *Explorer) replacementOf(pod *cluster.Pod) mover {
 			return e.replacementLike(pod)
 		}
 		m := mover{Group: e.groupOf(w), workload: w, pod: pod}
-		keepsVolumes := len(pod.Claims) > 0 && len(w.Revisions) == 1 && !w.Deploying()
-		if reach, exact := e.view.Reach(pod); keepsVolumes && exact {
+		if keepsVolumes := len(pod.Claims) > 0 && len(w.Revisions) == 1 && !w.Deploying(); !keepsVolumes {
+			return m
+		}
+		if reach, exact := e.view.Reach(pod); exact {
 			m.On = m.On.Among(reach)
 		}
 		return m
@@ -110,7 +116,7 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 		claims *cluster.Pod
 	}
 	var movers []mover
-	index, places := map[siblings]int{}, map[manifest.Ref]int{}
+	index, places, taken := map[siblings]int{}, map[manifest.Ref]int{}, map[manifest.Ref]int{}
 	for n := range nodes.All() {
 		for _, pod := range e.view.Nodes[n].Pods {
 			if !pod.Displaced() {
@@ -119,64 +125,48 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 			if reach, _ := e.view.Reach(pod); dead && reach.Within(nodes) {
 				continue
 			}
+			placeless := false
 			if dead && len(pod.Spec.TopologySpreadConstraints) > 0 && len(e.deploying) == 0 {
 				if _, known := places[pod.Controller]; !known {
 					places[pod.Controller] = e.view.PlacesLeft(pod, nodes)
 				}
-				if places[pod.Controller]--; places[pod.Controller] < 0 {
-					// It may still preempt, for a place that a sibling has lost.
-					m := e.replacementOf(pod)
-					m.Pods = 0
-					if places[pod.Controller] == -1 {
-						movers = append(movers, m)
-					}
+				if places[pod.Controller] == 0 {
 					continue
 				}
+				taken[pod.Controller]++
+				placeless = taken[pod.Controller] > places[pod.Controller]
 			}
 			key := siblings{controller: pod.Controller, sort: pod.Sort()}
 			if len(pod.Claims) > 0 {
 				key.claims = pod
 			}
-			if i, known := index[key]; known {
-				movers[i].Pods++
-			} else {
+			if _, known := index[key]; !known {
 				index[key], movers = len(movers), append(movers, e.replacementOf(pod))
+				movers[index[key]].Pods = 0
+			}
+			if placeless {
+				movers[index[key]].placeless++
+			} else {
+				movers[index[key]].Pods++
 			}
 		}
 	}
 	return movers
 }
 
-// displaceableAbove lists a pod of each controller, and each pod with claims, whose priority is higher than this one.
-func (m *movement) displaceableAbove(priority int32) []mover {
-	var movers []mover
-	for _, pods := range m.view.Displaceable() {
-		if m.large() && (m.view.PriorityOf(pods[0]) <= priority || !m.outranksAnyOn(m.replacementOf(pods[0]).Group)) {
-			continue
-		}
-		for i, pod := range pods {
-			repeats := i > 0 && len(pod.Claims) == 0 && pod.Controller == pods[i-1].Controller
-			if pod.Node() != cluster.NoNode && !repeats {
-				movers = append(movers, m.replacementOf(pod))
-			}
-		}
-	}
-	return movers
-}
-
-// anyDisplaced lists a replacement of each kind that the loss of some node may bring.
-func (e *Explorer) anyDisplaced() []mover {
-	var movers []mover
-	for _, pods := range e.view.Displaceable() {
+// displaceable yields a replacement of each kind that the loss of some node may bring.
+func (e *Explorer) displaceable(yield func(mover) bool) {
+	for _, pods := range e.sorts() {
 		// Read closely, pods of one sort may get unlike replacements.
 		if e.large() {
 			pods = pods[:1]
 		}
 		for _, pod := range pods {
-			movers = append(movers, e.replacementOf(pod))
+			if !yield(e.replacementOf(pod)) {
+				return
+			}
 		}
 	}
-	return movers
 }
 
 // heaviestNodes bounds what the loss of any one node displaces, with a group for each pool
@@ -192,15 +182,8 @@ func (e *Explorer) heaviestNodes() []prove.Group {
 		sum := prove.Group{On: e.view.NoNodes(), Priority: math.MinInt32}
 		for _, m := range e.displacedFrom(e.view.NodesOf(n), false) {
 			sum.Pods, sum.Total = sum.Pods+m.Pods, sum.Total.Add(m.Each, m.Pods)
-			sum.Each, sum.Volumes, sum.Priority = sum.Each.Raise(
-				m.Each,
-			), max(
-				sum.Volumes,
-				m.Volumes,
-			), max(
-				sum.Priority,
-				m.Priority,
-			)
+			sum.Each, sum.Volumes = sum.Each.Raise(m.Each), max(sum.Volumes, m.Volumes)
+			sum.Priority = max(sum.Priority, m.Priority)
 			sum.On.Join(m.On)
 		}
 		pools = slices.DeleteFunc(pools, func(pool prove.Group) bool {
@@ -235,5 +218,5 @@ func merged(movers []mover) []prove.Group {
 }
 
 func sortOf(g prove.Group) cluster.Digest {
-	return g.Each.Digest().And(g.On.Digest()).With(uint64(g.Volumes)).Int(int(g.Priority)).Flag(g.Daemon).Flag(g.Few)
+	return g.Each.Digest().And(g.On.Digest()).With(uint64(g.Volumes)).Int(int(g.Priority)).Flag(g.Daemon)
 }

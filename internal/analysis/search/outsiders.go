@@ -57,9 +57,9 @@ func (a *area) grow(most int) bool {
 // addDonors takes in the nodes from which a victim of a preemption may come to the area.
 func (a *area) addDonors() {
 	for _, m := range a.possibleMovements() {
-		for grew := m.victims != nil; grew; {
+		for grew := m.preemptions != nil; grew; {
 			grew = false
-			for _, group := range m.victims.Groups {
+			for _, group := range m.preemptions.Victims.Groups {
 				if group.On.Meets(a.nodes) && !group.From.Within(a.nodes) {
 					a.nodes.Join(group.From)
 					grew = true
@@ -103,7 +103,7 @@ func (a *area) addIfNear(m mover) {
 // addDisplacedBySort passes over the pods of other pools at one look.
 func (a *area) addDisplacedBySort(most int) bool {
 	seen := map[manifest.Ref]bool{}
-	for _, pods := range a.view.Displaceable() {
+	for _, pods := range a.sorts() {
 		if !a.replacementOf(pods[0]).On.Meets(a.nodes) {
 			continue
 		}

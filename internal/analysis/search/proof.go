@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/analysis/prove"
 	"github.com/berth/berth/internal/analysis/scenario"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
 )
@@ -19,10 +20,9 @@ func (p *play) bounds(sim *control.Simulation, wanted effects) (possible, certai
 		return possible, 0
 	}
 	runs := func(a *control.Actor) bool {
-		return p.inEveryTrial(
-			sim,
-			func(trial prove.Trial) bool { return prove.SureToRun(sim, a, trial) || p.sureToPreempt(sim, a, trial) },
-		)
+		return p.inEveryTrial(sim, func(trial prove.Trial) bool {
+			return prove.SureToRun(sim, a, trial) || p.sureToPreempt(sim, a, trial)
+		})
 	}
 	stranded := possible&pending != 0 && p.strands(sim)
 	placed := possible&(pending|blocked) != 0 && !stranded && runs(sim.Subject)
@@ -46,11 +46,8 @@ func (p *play) bounds(sim *control.Simulation, wanted effects) (possible, certai
 	case prove.Free:
 		possible &^= blocked
 	case prove.FreeIfReplaced:
-		if admitted && placed &&
-			!slices.ContainsFunc(
-				sim.Actors[1:],
-				func(a *control.Actor) bool { return !runs(a) || !prove.SureOfAdmission(sim, a, true) },
-			) {
+		doubtful := func(a *control.Actor) bool { return !runs(a) || !prove.SureOfAdmission(sim, a, true) }
+		if admitted && placed && !slices.ContainsFunc(sim.Actors[1:], doubtful) {
 			possible &^= blocked
 		}
 	case prove.Refused:
@@ -90,11 +87,27 @@ func (p *play) sureToPreempt(sim *control.Simulation, a *control.Actor, trial pr
 	hindered := func(plan schedule.Plan) bool {
 		return !plan.Template.Preempts() || plan.Template.Priority != priority || plan.Template.Attracted()
 	}
-	if sim.Facts != nil || !p.outranksAny(priority) || slices.ContainsFunc(plans, hindered) {
+	gains := p.lowestDeploying() < priority || slices.ContainsFunc(plans, func(plan schedule.Plan) bool {
+		return p.lowerMayUse(priority).Meets(plan.Template.Eligible())
+	})
+	if sim.Facts != nil || !gains || slices.ContainsFunc(plans, hindered) {
 		return false
 	}
 	trial.Load = trial.Load.Above(priority)
 	return prove.SureToRun(sim, a, trial)
+}
+
+// lowerMayUse returns the nodes on which running pods below a priority are, or may get their replacements.
+func (e *Explorer) lowerMayUse(priority int32) cluster.NodeSet {
+	return e.usedBelow.Get(priority, func() cluster.NodeSet {
+		nodes := e.view.NodesBelow(priority).Clone()
+		for _, pods := range e.sorts() {
+			if e.view.PriorityOf(pods[0]) < priority {
+				nodes.Join(e.replacementLike(pods[0]).On)
+			}
+		}
+		return nodes
+	})
 }
 
 // outranksAny reports whether some pod, running or under way, is below a priority.
@@ -118,6 +131,7 @@ func (p *play) inEveryTrial(sim *control.Simulation, holds func(prove.Trial) boo
 		return holds(trial) &&
 			(!p.replaces() || under(schedule.Status{Absent: p.targeted}, trial))
 	}
+	trial.Settled = p.fixed() && !p.everyone && p.displaces()
 	return !slices.ContainsFunc(p.targets, func(t target) bool {
 		status := sim.Status()
 		if trial.Load = p.loadOn(t); p.evicts() {

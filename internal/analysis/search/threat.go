@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -13,61 +15,100 @@ type rules struct {
 	understood bool
 	// topologies are those with domains of several nodes. A rule may hold it to any one domain.
 	topologies []*cluster.Topology
-	// closing is how many nodes the pods that it reads can close, one each.
-	closing int
+	closing    closing
 	// readsOthers is true if it reads pods of another workload, and readsLower if it outranks one of those.
 	readsOthers, readsLower bool
 	// reach is where its volumes are.
 	reach cluster.NodeSet
+	// mayPreempt and toCordoned say what its pods are allowed.
+	mayPreempt, toCordoned bool
+	// ownNamespace is true if it reads no pod of another namespace.
+	ownNamespace bool
 }
 
-func (m *movement) rulesOf(of mover, footprints []*schedule.Footprint) rules {
-	r := rules{understood: of.Volumes == 0, reach: m.view.AllNodes()}
+// closing counts the pods that a mover reads and that each close their node to it.
+type closing struct {
+	// inDomain is the most in one domain of its first topology, and onNode the most on one node.
+	all, inDomain, onNode int
+}
+
+func (c closing) or(other closing) closing {
+	return closing{max(c.all, other.all), max(c.inDomain, other.inDomain), max(c.onNode, other.onNode)}
+}
+
+// moverKey is equal for movers with the same rules.
+type moverKey struct {
+	workload   *control.Workload
+	controller manifest.Ref
+	sort       cluster.Digest
+	// claims sets apart a pod whose volumes are its own.
+	claims *cluster.Pod
+}
+
+func (e *Explorer) rulesOf(of mover) *rules {
+	if of.rules != nil {
+		return of.rules
+	}
+	key := moverKey{workload: of.workload}
 	if of.pod != nil {
-		r.reach, r.understood = m.view.Reach(of.pod)
+		if key.controller, key.sort = of.pod.Controller, of.pod.Sort(); len(of.pod.Claims) > 0 {
+			key.claims = of.pod
+		}
+	}
+	return e.rulesRead.Get(key, func() *rules { return e.readRules(of, e.footprintsOfMover(of)) })
+}
+
+func (e *Explorer) readRules(of mover, footprints []*schedule.Footprint) *rules {
+	r := &rules{understood: of.Volumes == 0, reach: e.view.AllNodes(), ownNamespace: true}
+	r.toCordoned, _ = schedule.Returns(footprints[0].Pod.Spec)
+	if of.pod != nil {
+		r.reach, r.understood = e.view.Reach(of.pod)
 	}
 	own := func(pod *cluster.Pod) bool {
-		return of.pod != nil && pod.Controller == of.pod.Controller || of.workload != nil && m.Catalog.Of(pod) == of.workload
+		return of.pod != nil && pod.Controller == of.pod.Controller || of.workload != nil && e.Catalog.Of(pod) == of.workload
 	}
 	for _, footprint := range footprints {
-		if footprint.Plain() && len(m.deploying) == 0 {
+		r.mayPreempt = r.mayPreempt || footprint.Pod.MayPreempt(e.view)
+		r.ownNamespace = r.ownNamespace && !footprint.ReadsElsewhere()
+		if footprint.Plain() && len(e.deploying) == 0 {
 			continue
 		}
 		for _, rule := range footprint.Rules {
 			r.understood = r.understood && rule.Local
 		}
-		read := footprint.PodsRead(m.view)
+		read := footprint.PodsRead(e.view)
 		for _, claim := range footprint.Claims {
-			read = append(read, m.view.PodsUsing(footprint.Pod.Namespace, claim)...)
+			read = append(read, e.view.PodsUsing(footprint.Pod.Namespace, claim)...)
 		}
 		counted := make(map[*cluster.Pod]bool, len(read))
 		for _, pod := range read {
 			counted[pod] = true
-			r.readsOthers, r.readsLower = r.readsOthers || !own(pod), r.readsLower || m.view.Yields(pod, of.Priority)
+			r.readsOthers, r.readsLower = r.readsOthers || !own(pod), r.readsLower || e.view.Yields(pod, of.Priority)
 		}
-		closing, terms := len(counted), slices.Clone(footprint.Counts)
+		coming, terms := 0, slices.Clone(footprint.Counts)
 		for _, held := range footprint.Heeds {
 			terms = append(terms, held.Term)
 		}
-		for i, theirs := range m.deployingFootprints() {
-			if other := m.deploying[i]; slices.ContainsFunc(
-				theirs,
-				func(f *schedule.Footprint) bool { return footprint.Reads(m.view, f) },
-			) {
-				closing += other.Peak(false)
+		for i, theirs := range e.deployingFootprints() {
+			reads := func(f *schedule.Footprint) bool { return footprint.Reads(e.view, f) }
+			if other := e.deploying[i]; slices.ContainsFunc(theirs, reads) {
+				coming += other.Peak(false)
 				r.readsOthers = r.readsOthers || other != of.workload
-				r.readsLower = r.readsLower || m.lowestPriorityOf(other) < of.Priority
+				r.readsLower = r.readsLower || e.lowestPriorityOf(other) < of.Priority
 				for _, f := range theirs {
 					terms = append(terms, f.Imposes...)
 				}
 			}
 		}
-		r.add(m.view, terms, closing, len(footprint.Ports) > 0)
+		if r.addTopologies(e.view, terms) || len(footprint.Ports) > 0 {
+			r.closing = r.closing.or(r.count(counted, coming))
+		}
 	}
 	return r
 }
 
-func (r *rules) add(view *cluster.View, terms []cluster.Term, podsRead int, perNode bool) {
+// addTopologies reports whether some term goes node by node.
+func (r *rules) addTopologies(view *cluster.View, terms []cluster.Term) (perNode bool) {
 	for _, term := range terms {
 		if topology := view.Topology(term.TopologyKey); topology.PerNode() {
 			perNode = true
@@ -75,9 +116,40 @@ func (r *rules) add(view *cluster.View, terms []cluster.Term, podsRead int, perN
 			r.topologies = append(r.topologies, topology)
 		}
 	}
-	if perNode {
-		r.closing = max(r.closing, podsRead)
+	return perNode
+}
+
+// count takes running pods, and a number of pods that are yet to come.
+func (r *rules) count(running map[*cluster.Pod]bool, coming int) closing {
+	c := closing{all: len(running) + coming}
+	onNode, inDomain := map[cluster.NodeID]int{}, map[cluster.Domain]int{}
+	for pod := range running {
+		n, domain := pod.Node(), cluster.NoDomain
+		if n == cluster.NoNode {
+			coming++
+			continue
+		}
+		if len(r.topologies) > 0 {
+			domain = r.topologies[0].Of[n]
+		}
+		onNode[n]++
+		inDomain[domain]++
+		c.onNode, c.inDomain = max(c.onNode, onNode[n]), max(c.inDomain, inDomain[domain])
 	}
+	c.inDomain += coming
+	return c
+}
+
+// closedInRegion bounds the nodes of one region that the pods which a mover reads can close.
+func (m *movement) closedInRegion(of mover, r *rules) int {
+	if m.reshuffled.Exists() || len(m.tiers) > 0 && m.tiers[0].below > of.Priority {
+		return r.closing.all
+	}
+	out := m.lost
+	if m.out.Exists() {
+		out += m.out.Len()
+	}
+	return min(r.closing.all, r.closing.inDomain+out*r.closing.onNode)
 }
 
 func (e *Explorer) footprintsOfMover(of mover) []*schedule.Footprint {
@@ -102,23 +174,19 @@ const mostRegions = 64
 // alwaysFindsNode reports whether preemption can never help a mover's pod: it
 // outranks no pod that its rules read, and has room wherever they may send it.
 func (m *movement) alwaysFindsNode(of mover) bool {
-	footprints := m.footprintsOfMover(of)
-	if !slices.ContainsFunc(footprints, func(f *schedule.Footprint) bool { return f.Pod.MayPreempt(m.view) }) {
-		return true
-	}
-	r := m.rulesOf(of, footprints)
-	if r.readsLower {
-		return false
+	r := m.rulesOf(of)
+	if !r.mayPreempt || r.readsLower {
+		return !r.mayPreempt
 	}
 	nodes := of.On.Among(r.reach).Among(m.view.Registered())
-	if toCordoned, _ := schedule.Returns(footprints[0].Pod.Spec); !toCordoned {
+	if !r.toCordoned {
 		nodes = nodes.Without(m.out)
 	}
 	if nodes.Empty() {
 		return true
 	}
 	load := m.load
-	if len(m.movers) <= mostCountedApart && (m.victims == nil || m.view.PodCount() <= mostCountedApart) {
+	if len(m.movers) <= mostCountedApart && (m.preemptions == nil || m.view.PodCount() <= mostCountedApart) {
 		same := func(other mover) bool { return other.pod == of.pod && other.workload == of.workload }
 		if i := slices.IndexFunc(m.movers, same); i >= 0 {
 			others := slices.Clone(m.movers)
@@ -135,7 +203,7 @@ func (m *movement) alwaysFindsNode(of mover) bool {
 	}
 	// Where all of a region keeps room, it does not matter which of its nodes the rules close.
 	return !slices.ContainsFunc(regions, func(region cluster.NodeSet) bool {
-		return !load.Leaves(m.view, region, of.Group, min(1+r.closing+m.lost, region.Len()))
+		return !load.Leaves(m.view, region, of.Group, min(1+m.closedInRegion(of, r)+m.lost, region.Len()))
 	})
 }
 

@@ -13,39 +13,49 @@ import (
 	"github.com/berth/berth/internal/kube/control"
 )
 
-// With more preemptors than this, their number limits nothing.
-const mostPreemptionsCounted = 256
-
 // findVictims works out who may be preempted. A mover is taken to preempt unless it is shown
 // never to lack a node. Victims take room in turn, so this is repeated until no tier grows.
 func (m *movement) findVictims(suspects []mover) {
 	slices.SortStableFunc(suspects, func(a, b mover) int { return cmp.Compare(b.Priority, a.Priority) })
-	all, threats := slices.Clone(suspects), []mover(nil)
-	for {
-		m.victims = m.victimsOf(m.tiers)
-		m.load = m.loadOf(m.movers)
-		known := len(threats)
+	for m.boundPreemptions(); ; m.boundPreemptions() {
+		var threats []mover
 		suspects = slices.DeleteFunc(suspects, func(suspect mover) bool {
-			if !m.outranksAnyOn(suspect.Group) {
-				return true
-			}
-			counts := len(threats) <= mostPreemptionsCounted && (len(threats) == 0 || suspect.Priority >= m.tiers[0].below)
-			if !counts && m.covers(suspect) {
+			if !m.outranksAnyOn(suspect.Group) || m.covers(suspect) {
 				return true
 			}
 			if m.alwaysFindsNode(suspect) {
 				return false
 			}
 			threats = append(threats, suspect)
-			m.addTier(suspect.Priority, suspect.On)
+			m.addThreat(suspect)
 			return true
 		})
-		if len(threats) == known {
+		if len(threats) == 0 {
 			return
 		}
 		m.followVictims()
-		m.preemptions = m.countPreemptions(threats, all)
 	}
+}
+
+// boundPreemptions brings the load up to date with the tiers.
+func (m *movement) boundPreemptions() {
+	m.preemptions = nil
+	if len(m.tiers) > 0 || m.reshuffled.Exists() {
+		unlimited := m.view.NoNodes()
+		var preemptors []prove.Preemptor
+		for i, t := range m.tiers {
+			if i > 0 {
+				unlimited.Join(t.nodes)
+				continue
+			}
+			higher, uncounted := m.higherMovers(t)
+			m.tiers[0].uncounted.Join(uncounted)
+			unlimited.Join(t.uncounted)
+			preemptors = slices.Concat(t.preemptors, higher)
+		}
+		m.preemptions = prove.NewPreemptions(m.view, m.victims(), preemptors, unlimited)
+	}
+	m.load = m.loadOf(m.movers)
 }
 
 // outranksAnyOn reports whether a suspect's nodes have, or may get, a pod of lower priority.
@@ -58,13 +68,10 @@ func (m *movement) outranksAnyOn(suspect prove.Group) bool {
 	return suspect.On.Meets(m.view.NodesBelow(suspect.Priority))
 }
 
-func (m *movement) sortMoversByPriority() {
+// findOpenNodes fills in openTo.
+func (m *movement) findOpenNodes() {
 	m.openTo = map[int32]cluster.NodeSet{}
-	movers := slices.Clip(m.movers)
-	if m.lost > 0 {
-		movers = append(movers, m.anyDisplaced()...)
-	}
-	for _, other := range movers {
+	open := func(other mover) {
 		priority := other.Priority
 		if other.workload != nil && len(other.workload.Revisions) > 1 {
 			priority = m.lowestPriorityOf(other.workload)
@@ -74,28 +81,32 @@ func (m *movement) sortMoversByPriority() {
 		}
 		m.openTo[priority].Join(other.On)
 	}
-}
-
-// covers reports whether the tiers already hold all that a mover could preempt.
-func (m *movement) covers(suspect mover) bool {
-	return slices.ContainsFunc(
-		m.tiers,
-		func(t tier) bool { return t.below == suspect.Priority && suspect.On.Within(t.nodes) },
-	)
-}
-
-func (m *movement) addTier(below int32, nodes cluster.NodeSet) (grew bool) {
-	i, found := slices.BinarySearchFunc(
-		m.tiers,
-		below,
-		func(t tier, below int32) int { return cmp.Compare(below, t.below) },
-	)
-	if !found {
-		m.tiers = slices.Insert(m.tiers, i, tier{below, m.view.NoNodes()})
+	for _, other := range m.movers {
+		open(other)
 	}
-	grew = !nodes.Within(m.tiers[i].nodes)
-	m.tiers[i].nodes.Join(nodes)
-	return grew
+	if m.lost > 0 {
+		for other := range m.displaceable {
+			open(other)
+		}
+	}
+}
+
+// covers reports whether the tiers already allow for any preemptions by a mover.
+func (m *movement) covers(suspect mover) bool {
+	i := slices.IndexFunc(m.tiers, func(t tier) bool { return t.below == suspect.Priority })
+	return i == 0 && suspect.On.Within(m.tiers[0].uncounted) || i > 0 && suspect.On.Within(m.tiers[i].nodes)
+}
+
+// tierOf adds the tier if there is none. The result is good until the next call.
+func (m *movement) tierOf(below int32) *tier {
+	i, found := slices.BinarySearchFunc(m.tiers, below, func(t tier, below int32) int {
+		return cmp.Compare(below, t.below)
+	})
+	if !found {
+		none := m.view.NoNodes
+		m.tiers = slices.Insert(m.tiers, i, tier{below: below, nodes: none(), uncounted: none(), shortOfSlots: none()})
+	}
+	return &m.tiers[i]
 }
 
 // followVictims lets the replacement of each victim preempt in turn, wherever it may go.
@@ -104,135 +115,15 @@ func (m *movement) followVictims() {
 		grew = false
 		victims := slices.Clone(m.movers)
 		victims = slices.DeleteFunc(victims, func(other mover) bool { return !m.exposesAny(other.Priority, other.On) })
-		groups := merged(victims)
-		if running := m.victimsOf(m.tiers); running != nil {
-			groups = append(groups, running.Groups...)
-		}
-		for _, g := range groups {
+		for _, g := range append(merged(victims), m.victims().Groups...) {
 			if m.outranksAnyOn(g) {
-				grew = m.addTier(g.Priority, g.On) || grew
+				t := m.tierOf(g.Priority)
+				grew = grew || !g.On.Within(t.uncounted)
+				t.nodes.Join(g.On)
+				t.uncounted.Join(g.On)
 			}
 		}
 	}
-}
-
-// countPreemptions bounds how often the threats of the first tier preempt, or returns zero. A pod
-// preempts once, as the node is then kept for it, unless a higher pod or a rule over several nodes takes it away.
-func (m *movement) countPreemptions(threats, all []mover) (found prove.Preemptions) {
-	top := m.tiers[0]
-	higher := func(other mover) bool { return other.Priority > top.below && other.On.Meets(top.nodes) }
-	if m.reshuffled.Exists() || len(threats) > mostPreemptionsCounted || slices.ContainsFunc(all, higher) {
-		return found
-	}
-	var requests []cluster.Resources
-	// Of the nodes that may be lost, the worst counts.
-	byNode := map[cluster.NodeID]int{}
-	for _, threat := range threats {
-		if threat.Priority != top.below {
-			continue
-		}
-		rules := m.rulesOf(threat, m.footprintsOfMover(threat))
-		if !rules.understood || rules.readsOthers || threat.Daemon || threat.pod == nil && threat.workload.Updates() {
-			return prove.Preemptions{}
-		}
-		tries := 1
-		if len(rules.topologies) > 0 {
-			tries = max(int(threat.Pods), 1)
-		}
-		if m.lost == 0 || threat.pod == nil {
-			pods := max(int(threat.Pods), 1)
-			if found.Count += pods * tries; threat.Volumes > 0 {
-				found.ForSlots += pods * tries
-			}
-			requests = append(requests, slices.Repeat([]cluster.Resources{threat.Each}, min(pods, mostPreemptionsCounted))...)
-			continue
-		}
-		siblings := m.view.PodsOf(threat.pod.Controller)
-		if len(rules.topologies) > 0 {
-			tries = len(siblings)
-		}
-		for _, sibling := range siblings {
-			byNode[sibling.Node()] += tries
-		}
-	}
-	worst := 0
-	for _, preemptions := range byNode {
-		worst = max(worst, preemptions)
-	}
-	found.Count += m.lost * worst
-	if m.lost == 0 && found.Count <= mostPreemptionsCounted && !slices.ContainsFunc(m.deploying, hasNominee) {
-		found.Asked = runningTotals(requests)
-	}
-	return found
-}
-
-// hasNominee reports whether the cluster keeps room for a pod that has preempted already.
-func hasNominee(w *control.Workload) bool {
-	return slices.ContainsFunc(w.Running, func(pod *cluster.Pod) bool { return pod.Status.NominatedNodeName != "" })
-}
-
-// runningTotals bounds what any one of some pods requests, any two together, and so on.
-func runningTotals(pods []cluster.Resources) []cluster.Resources {
-	var all cluster.Resources
-	for _, pod := range pods {
-		all = all.Raise(pod)
-	}
-	totals := make([]cluster.Resources, len(pods))
-	for _, resource := range all {
-		slices.SortFunc(
-			pods,
-			func(a, b cluster.Resources) int { return cmp.Compare(b.Of(resource.Name), a.Of(resource.Name)) },
-		)
-		resource.Value = 0
-		for i, pod := range pods {
-			resource.Value += pod.Of(resource.Name)
-			totals[i] = append(totals[i], resource)
-		}
-	}
-	return totals
-}
-
-// victimsOf sorts the running pods that the tiers reach. It returns nil if there are none.
-func (m *movement) victimsOf(tiers []tier) *prove.Victims {
-	if len(tiers) == 0 && !m.reshuffled.Exists() {
-		return nil
-	}
-	key := m.reshuffled.Digest().Flag(m.preemptions.Count > 0)
-	for _, t := range tiers {
-		key = key.Int(int(t.below)).And(t.nodes.Digest())
-	}
-	return m.victimSorts.Get(key, func() *prove.Victims {
-		victims, index := &prove.Victims{
-			Identity: key,
-			OnNode:   make([][]int32, len(m.view.Nodes)),
-		}, map[cluster.Digest]int32{}
-		for _, node := range m.view.Nodes {
-			for _, pod := range node.Pods {
-				priority := m.view.PriorityOf(pod)
-				reaches := func(t tier) bool { return priority < t.below && t.nodes.Has(node.ID) }
-				reshuffled := m.reshuffled.Exists() && m.reshuffled.Has(node.ID)
-				if !pod.Displaced() || !reshuffled && !slices.ContainsFunc(tiers, reaches) {
-					continue
-				}
-				group := m.replacementOf(pod).Group
-				group.Few = m.preemptions.Count > 0 && !slices.ContainsFunc(tiers[1:], reaches)
-				group.Freed = pod.Requests
-				sort := sortOf(group).And(pod.Requests.Digest())
-				if _, known := index[sort]; !known {
-					group.Pods, group.From, index[sort] = 0, m.view.NoNodes(), int32(len(victims.Groups))
-					victims.Groups = append(victims.Groups, group)
-				}
-				victims.Groups[index[sort]].Pods++
-				victims.Groups[index[sort]].From.Add(node.ID)
-				victims.OnNode[node.ID] = append(victims.OnNode[node.ID], index[sort])
-			}
-		}
-		m.Meter.Add(m.view.PodCount() / 16)
-		if len(victims.Groups) == 0 {
-			return nil
-		}
-		return victims
-	})
 }
 
 // exposesAny reports whether a pod of some priority may be preempted on one of the nodes.
@@ -245,7 +136,12 @@ func (m *movement) exposes(w *control.Workload, moves bool) bool {
 	if len(m.tiers) == 0 {
 		return false
 	}
-	nodes := m.nodesOf(w)
+	nodes := m.view.NoNodes()
+	for _, pod := range w.Running {
+		if pod.Node() != cluster.NoNode && !m.preemptions.Spares(pod) {
+			nodes.Add(pod.Node())
+		}
+	}
 	if moves {
 		nodes.Join(m.groupOf(w).On)
 	}
@@ -259,15 +155,6 @@ func (e *Explorer) lowestPriorityOf(w *control.Workload) int32 {
 	}
 	for _, pod := range w.Running {
 		lowest = min(lowest, e.view.PriorityOf(pod))
-	}
-	return lowest
-}
-
-// lowestPriority is that of the judged workload and of all that are related to it.
-func (p *play) lowestPriority() int32 {
-	lowest := p.lowestPriorityOf(p.Workload)
-	for _, w := range slices.Concat(p.participants, p.Related(p.Workload)) {
-		lowest = min(lowest, p.lowestPriorityOf(w))
 	}
 	return lowest
 }
