@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/analysis/effect"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/work"
@@ -38,6 +39,8 @@ type crowd struct {
 type crowdKey struct {
 	explorer *Explorer
 	scenario report.Scenario
+	// pool is equal for workloads that one pod's loss can both bear on.
+	pool cluster.Digest
 	// subject is set where the scenario acts on one workload.
 	subject *control.Workload
 }
@@ -45,6 +48,23 @@ type crowdKey struct {
 // playsInCrowd reports whether the end of a single phase decides the play.
 func (p *play) playsInCrowd() bool {
 	return !p.Scenario.IsChain() && p.wanted() == effect.AtRestIn(p.Scenario)
+}
+
+// poolOf joins the nodes of a workload with those of all pods that share any, and so on.
+func (e *Explorer) poolOf(w *control.Workload) cluster.Digest {
+	own := e.groupOf(w).On
+	return e.pools.Get(own.Digest(), func() cluster.Digest {
+		nodes, sorts := own.Clone(), e.sorts()
+		for before := -1; before < nodes.Len(); {
+			before = nodes.Len()
+			for _, pods := range sorts {
+				if on := e.replacementLike(pods[0]).On; on.Meets(nodes) {
+					nodes.Join(on)
+				}
+			}
+		}
+		return nodes.Digest()
+	})
 }
 
 // playCrowds plays histories for the open questions that have had none yet.
@@ -56,7 +76,7 @@ func playCrowds(ctx context.Context, unsettled []*openQuestion) {
 		if d.crowded || len(d.parts) == 0 || !d.open() || !p.playsInCrowd() {
 			continue
 		}
-		key := crowdKey{explorer: p.Explorer, scenario: p.Scenario.Name}
+		key := crowdKey{explorer: p.Explorer, scenario: p.Scenario.Name, pool: p.poolOf(p.Workload)}
 		if p.ownPhase() {
 			key.subject, own = p.Workload, own+1
 		}
@@ -87,9 +107,9 @@ func playCrowds(ctx context.Context, unsettled []*openQuestion) {
 const (
 	// A history takes time for each pod, so a crowd gets one more budget for this many nodes, up to the most.
 	nodesPerBudget   = 30
-	mostCrowdBudgets = 8
+	mostCrowdBudgets = 11
 	// The first history of each target may go on to this many times the limit, since it shows the most.
-	firstHistoryOverrun = 6
+	firstHistoryOverrun = 7
 	// The rollouts and restarts in doubt share one crowd's budget, in at least this many parts.
 	fewestOwnShares = 8
 )

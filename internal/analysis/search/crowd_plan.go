@@ -20,6 +20,11 @@ type plan struct {
 	first, last map[*control.Actor]bool
 	// aim is nil, or the room that the other pods are to take.
 	aim *aim
+	// packedOnly gives the history up if no packing takes all of that room.
+	packedOnly bool
+
+	// above, if it is set, is a priority up to which pods do not get their turn, so that other plans can go on from there.
+	above *int32
 
 	// held lists the actors of last that have a pod waiting.
 	held map[*control.Actor]bool
@@ -41,10 +46,12 @@ type queued struct {
 	*control.Pod
 	band int
 	key  float64
+	// index repeats the pod's, which is slow to reach.
+	index int
 }
 
 func (c *crowd) rank(plan *plan, p *control.Pod) queued {
-	q := queued{Pod: p, band: bandLoad, key: -c.sizeOf(p.Actor)}
+	q := queued{Pod: p, band: bandLoad, key: -c.sizeOf(p.Actor), index: p.Index}
 	switch {
 	case plan.first[p.Actor]:
 		q.band = bandFirst
@@ -93,12 +100,12 @@ func (c *crowd) sizeOf(a *control.Actor) float64 {
 
 // aim is the room that some pods need: so much on any of these nodes, not counting the pods that they outrank.
 type aim struct {
-	sim *control.Simulation
-	// actors is nil once the nodes are those that are left to their last pods.
+	sim      *control.Simulation
 	actors   []*control.Actor
 	nodes    cluster.NodeSet
 	priority int32
 	// want and prices are by the state's dimensions. Prices make amounts of different dimensions comparable.
+	// They are nil until the first pod of the load has its turn.
 	want   []int64
 	prices []float64
 }
@@ -125,14 +132,6 @@ func (c *crowd) aimAt(actors []*control.Actor) *aim {
 	}
 	if a.want == nil {
 		return nil
-	}
-	a.prices = make([]float64, len(a.want))
-	for _, d := range c.sim.Usage.Dimensions() {
-		sum := 1.0
-		for n := range a.nodes.All() {
-			sum += float64(max(a.slack(n, d), 0))
-		}
-		a.prices[d.Index] = (0.8 + float64(0.4*c.random.Float64())) / sum
 	}
 	c.steps += len(actors) + a.nodes.Len()/16
 	return a
@@ -179,7 +178,7 @@ const mostNodesCompared = 96
 func (c *crowd) pick(plan *plan, p *control.Pod, nodes []cluster.NodeID) (best cluster.NodeID, useful bool) {
 	start := c.random.IntN(len(nodes))
 	a := plan.aim
-	if a == nil || p.Template.Priority < a.priority {
+	if a == nil || a.prices == nil || p.Template.Priority < a.priority {
 		return c.pickGently(plan, p, nodes, start), true
 	}
 	size, bestProgress, bestRest, compared := c.sim.Usage.Demand(p.Plan), 0.0, 0.0, 0

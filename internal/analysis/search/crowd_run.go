@@ -19,8 +19,8 @@ type runner struct {
 	known    map[*control.Actor]bool
 
 	queue queue
-	// waiting holds each pod that is in the queue or in parked, which found no node.
-	waiting map[*control.Pod]bool
+	// bands has each pod that is in the queue or in parked, which found no node.
+	bands   map[*control.Pod]int
 	parked  []queued
 	applied int
 	moves   []control.Move
@@ -35,7 +35,7 @@ func (c *crowd) run(plan *plan, involved []*control.Actor) bool {
 		plan:     plan,
 		involved: slices.Clone(involved),
 		known:    setOf(involved),
-		waiting:  map[*control.Pod]bool{},
+		bands:    map[*control.Pod]int{},
 	}
 	// Preemptions can go round in circles.
 	most := mostMovesPerPod * (len(c.sim.Pods) + podsOf(c.participants))
@@ -49,6 +49,9 @@ func (c *crowd) run(plan *plan, involved []*control.Actor) bool {
 			heap.Push(&r.queue, q)
 		}
 		for r.parked = r.parked[:0]; len(r.queue) > 0; {
+			if a := plan.aim; a != nil && a.prices == nil && r.queue[0].band == bandLoad && !r.fillAim() && plan.packedOnly {
+				return false
+			}
 			if r.schedule(heap.Pop(&r.queue).(queued)); r.applied > most || !c.canOverrun() {
 				return false
 			}
@@ -86,9 +89,13 @@ func (r *runner) advance(actors []*control.Actor) {
 			r.apply(&r.moves[r.random.IntN(len(r.moves))])
 		}
 		for _, p := range a.Pods() {
-			if p.Phase == schedule.Pending && !r.waiting[p] {
-				r.waiting[p] = true
-				heap.Push(&r.queue, r.rank(r.plan, p))
+			if p.Phase != schedule.Pending || r.plan.above != nil && p.Template.Priority <= *r.plan.above {
+				continue
+			}
+			if _, waits := r.bands[p]; !waits {
+				q := r.rank(r.plan, p)
+				r.bands[p] = q.band
+				heap.Push(&r.queue, q)
 			}
 		}
 	}
@@ -96,10 +103,6 @@ func (r *runner) advance(actors []*control.Actor) {
 
 // schedule gives a pod its turn.
 func (r *runner) schedule(q queued) {
-	if a := r.plan.aim; a != nil && a.actors != nil && q.band == bandLoad {
-		r.plan.aim = r.aimAt(a.actors)
-		r.plan.aim.actors = nil
-	}
 	for q.Phase == schedule.Pending {
 		useless := false
 		r.steps += 1 + len(r.view.Nodes)/nodesPerStep
@@ -132,7 +135,7 @@ func (r *runner) schedule(q queued) {
 		move := slices.MinFunc(r.moves, func(a, b control.Move) int { return cmp.Compare(r.harm(&a), r.harm(&b)) })
 		r.advance(r.apply(&move))
 	}
-	delete(r.waiting, q.Pod)
+	delete(r.bands, q.Pod)
 }
 
 // Filtering and scoring cost a step for this many nodes.
@@ -160,11 +163,14 @@ func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
 func (q *queue) Push(pod any) { *q = append(*q, pod.(queued)) }
 
 func (q queue) Less(i, j int) bool {
-	return cmp.Or(
-		cmp.Compare(q[i].band, q[j].band),
-		cmp.Compare(q[i].key, q[j].key),
-		cmp.Compare(q[i].Index, q[j].Index),
-	) < 0
+	switch a, b := &q[i], &q[j]; {
+	case a.band != b.band:
+		return a.band < b.band
+	case a.key != b.key:
+		return a.key < b.key
+	default:
+		return a.index < b.index
+	}
 }
 
 func (q *queue) Pop() any {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/analysis/effect"
@@ -35,9 +36,14 @@ func (c *crowd) playTarget(t target, watchers []watcher, round, limit int) {
 		last.Begin(c.sim, t.nodes, t.name)
 		c.steps += len(c.sim.Pods) / podsPerStep
 	}
-	v.involved = slices.DeleteFunc(slices.Clone(c.sim.Actors), func(a *control.Actor) bool { return !c.busy(a) })
+	v.involved = c.busyActors()
 
 	v.history(&plan{scored: c.scored && round < gradingRounds, round: round})
+	// Where that has taken all the work, one more history is still worth it for very many.
+	if many := slices.DeleteFunc(slices.Clone(watchers), func(w watcher) bool { return !unseen(w) }); !v.canGoOn(limit) {
+		v.holdBackAtOnce(many)
+	}
+	v.favourLowest(unavoided, c.spent()+(limit-c.spent())/3)
 	v.holdBack(underScores, true, c.spent()+(limit-c.spent())/3)
 	v.holdBack(unseen, false, c.spent()+(limit-c.spent())*3/4)
 	v.favour(unavoided, limit)
@@ -46,10 +52,13 @@ func (c *crowd) playTarget(t target, watchers []watcher, round, limit int) {
 // Changing the status of nodes, and changing it back, costs a step for this many pods.
 const podsPerStep = 16
 
-func (c *crowd) busy(a *control.Actor) bool {
-	v := c.sim.VerdictOf(a)
-	return !v.Runs() || v.Ready != v.Desired || c.ownPhase() && a == c.sim.Subject ||
-		slices.ContainsFunc(a.Pods(), func(p *control.Pod) bool { return p.Marked || p.Phase == schedule.Terminating })
+// busyActors lists those that have something to do.
+func (c *crowd) busyActors() []*control.Actor {
+	leaves := func(p *control.Pod) bool { return p.Marked || p.Phase == schedule.Terminating }
+	return slices.DeleteFunc(slices.Clone(c.sim.Actors), func(a *control.Actor) bool {
+		v, replaced := c.sim.VerdictOf(a), c.ownPhase() && a == c.sim.Subject
+		return v.Runs() && v.Ready == v.Desired && !replaced && !slices.ContainsFunc(a.Pods(), leaves)
+	})
 }
 
 // holdBack lets the pods of wanting workloads come last. Many at once take little from the load
@@ -59,20 +68,42 @@ func (v *visit) holdBack(wanting func(watcher) bool, scored bool, limit int) {
 		for size := len(alike); len(alike) > 0 && v.canGoOn(limit); {
 			held := slices.Clone(alike[:min(size, len(alike))])
 			actors := watchedActors(held)
-			v.history(&plan{scored: scored, round: v.round, last: setOf(actors), aim: v.aimAt(actors)})
+			// Pod by pod, the load may still shut out the larger ones, which is worth a try now and then.
+			packedOnly := v.round%4 != 0 || size > 1 && size < len(alike)
+			v.history(&plan{scored: scored, round: v.round, last: setOf(actors), aim: v.aimAt(actors), packedOnly: packedOnly})
 			alike = slices.DeleteFunc(alike, func(w watcher) bool { return !wanting(w) })
 			failed := len(slices.DeleteFunc(held, func(w watcher) bool { return !wanting(w) }))
 			switch {
 			case len(actors) == 1 && failed == 1:
 				alike = slices.DeleteFunc(alike, func(w watcher) bool { return v.noEasier(w.actor, actors[0]) })
 			case failed == len(actors):
-				size = max(len(actors)/4, 1)
+				size = max(len(actors)/3, 1)
 			case failed == 0:
 				size = 2 * len(actors)
 			}
 		}
 	}
 }
+
+// holdBackAtOnce plays one history for the largest group of watchers, if that is large.
+func (v *visit) holdBackAtOnce(watchers []watcher) {
+	wanting := map[*openQuestion]bool{}
+	for _, w := range watchers {
+		wanting[w.openQuestion] = true
+	}
+	var held []watcher
+	for _, alike := range v.byPriorityAndNodes(func(w watcher) bool { return wanting[w.openQuestion] }) {
+		if len(alike) > len(held) {
+			held = alike
+		}
+	}
+	if actors := watchedActors(held); len(held) > len(v.sim.Actors)/manyWatchersShare && v.canOverrun() {
+		v.history(&plan{round: v.round, last: setOf(actors), aim: v.aimAt(actors), packedOnly: true})
+	}
+}
+
+// A group is large if it is this share of a crowd.
+const manyWatchersShare = 40
 
 // byPriorityAndNodes groups the wanting workloads that have a pod to place, the largest pods first.
 func (v *visit) byPriorityAndNodes(wanting func(watcher) bool) [][]watcher {
@@ -107,6 +138,28 @@ func (v *visit) noEasier(a, failed *control.Actor) bool {
 		!slices.ContainsFunc(v.groupOf(a.Workload).Each, func(amount cluster.Amount) bool {
 			return amount.Value > larger.Of(amount.Name)
 		})
+}
+
+// favourLowest serves the wanting workloads of the lowest priority, where others outrank them. These end
+// with what the higher pods leave, which is the most if the small go first and the large find no node.
+func (v *visit) favourLowest(wanting func(watcher) bool, limit int) {
+	lowest := int32(math.MaxInt32)
+	for _, w := range v.watchers {
+		if wanting(w) {
+			lowest = min(lowest, v.groupOf(w.actor.Workload).Priority)
+		}
+	}
+	outranks := func(a *control.Actor) bool { return v.groupOf(a.Workload).Priority > lowest }
+	if !v.Scenario.Last().TakesTarget() || !slices.ContainsFunc(v.involved, outranks) || !v.canGoOn(limit) {
+		return
+	}
+	defer v.sim.Rollback(v.sim.Mark())
+	if !v.run(&plan{round: 1 + 2*(v.round%3/2), above: &lowest}, v.involved) {
+		return
+	}
+	rest := *v
+	rest.involved = v.busyActors()
+	rest.favour(func(w watcher) bool { return wanting(w) && !outranks(w.actor) }, limit)
 }
 
 // favour lets the pods of wanting workloads go first: all together, and then ever fewer.
@@ -172,7 +225,7 @@ func (v *visit) upgrade(plan *plan) []watcher {
 	left := slices.Clone(v.watchers)
 	settle := func() bool {
 		v.steps += len(v.sim.Pods) / podsPerStep
-		return v.run(plan, slices.DeleteFunc(slices.Clone(v.sim.Actors), func(a *control.Actor) bool { return !v.busy(a) }))
+		return v.run(plan, v.busyActors())
 	}
 	none := v.view.NoNodes()
 	for _, wave := range v.Waves {
