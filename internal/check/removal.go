@@ -158,7 +158,7 @@ func (j Job) tryRemoval(ctx context.Context, removal *report.Removal, before *re
 		return err
 	}
 	j.Request = engine.Request{
-		ZoneLabel: j.Request.ZoneLabel, Budget: j.Request.Budget, Meter: j.Request.Meter, VerdictsOnly: true,
+		ZoneLabel: j.Request.ZoneLabel, MaxStates: j.Request.MaxStates, Meter: j.Request.Meter, VerdictsOnly: true,
 	}
 	after, err := j.changed(ctx, without, Job.Run)
 	if err != nil {

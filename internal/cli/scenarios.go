@@ -22,7 +22,7 @@ const allScenarios report.Scenario = "all"
 type scenarioFlags struct {
 	scenarios scenarioList
 	zoneLabel string
-	budget    int
+	maxStates int
 	upgrade   engine.UpgradePlan
 }
 
@@ -40,7 +40,7 @@ func (f *scenarioFlags) register(cmd *cobra.Command) {
 func (f *scenarioFlags) registerSettings(cmd *cobra.Command) {
 	addGroup(cmd, groupScenario, func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.zoneLabel, "zone-label", "", "the label `KEY` that makes a zone, such as a rack or region")
-		flags.IntVar(&f.budget, "budget", 0, "let one search visit `N` states before it stops being exhaustive")
+		flags.IntVar(&f.maxStates, "budget", 0, "let one search visit `N` states before it stops being exhaustive")
 	})
 	addGroup(cmd, groupUpgrade, func(flags *pflag.FlagSet) {
 		flags.StringVar(&f.upgrade.Pool, "upgrade-pool", "", "upgrade only the nodes that match this `SELECTOR`")
@@ -57,14 +57,14 @@ func (f *scenarioFlags) registerSettings(cmd *cobra.Command) {
 
 // request turns the flags into a question that has no manifests yet.
 func (f *scenarioFlags) request() (engine.Request, error) {
-	request := engine.Request{Scenarios: f.scenarios, ZoneLabel: f.zoneLabel, Budget: f.budget, Upgrade: f.upgrade}
+	request := engine.Request{Scenarios: f.scenarios, ZoneLabel: f.zoneLabel, MaxStates: f.maxStates, Upgrade: f.upgrade}
 	upgrades := slices.ContainsFunc(
 		f.scenarios,
 		func(s engine.Selection) bool { return scenario.Named(s.Scenario).Upgrades() },
 	)
 	_, badPool := labels.Parse(f.upgrade.Pool)
 	switch {
-	case f.budget < 0:
+	case f.maxStates < 0:
 		return request, errors.New("--budget cannot be negative")
 	case f.upgrade.Surge < 0 || f.upgrade.Unavailable < 0:
 		return request, errors.New("--upgrade-surge and --upgrade-unavailable cannot be negative")

@@ -87,7 +87,7 @@ func pageDataOf(r *report.Report, o outline, s summary, opts Options) *pageData 
 			cards = append(cards, cardOf(findingEntry(result, j), opts, otherSteps))
 		}
 		at := pageLink{result.Cluster, result.Unit, result.Workload, string(result.Scenario)}
-		d.add(at, verdictOf(result), append(cards, doubtCards(result)...)...)
+		d.add(at, verdictOf(result), append(cards, gapCards(result)...)...)
 	}
 	for _, a := range r.Advice {
 		e := adviceEntry(a)
@@ -198,8 +198,8 @@ func cardOf(e *entry, opts Options, otherSteps int) pageCard {
 	return card
 }
 
-// doubtCards says why a result is not known to be complete.
-func doubtCards(r *report.Result) []pageCard {
+// gapCards says why a result is not known to be complete.
+func gapCards(r *report.Result) []pageCard {
 	if r.Exhaustive && len(r.Unmodelled) == 0 {
 		return nil
 	}

@@ -78,7 +78,7 @@ type Options struct {
 	// Profiles describes operators beside the built-in ones.
 	Profiles profile.Set
 	Ignore   []ignore.Rule
-	// Check holds the scenarios, zone label and budget of each /validate.
+	// Check holds the scenarios, zone label and most states of each /validate.
 	Check engine.Request
 	// CheckTimeout is how long /validate may take before it admits.
 	CheckTimeout time.Duration

@@ -177,8 +177,8 @@ var gatingScenarios = []engine.Selection{
 	{Scenario: report.Drain},
 }
 
-// admissionBudget lets the searches of a hard case end well within the time-out.
-const admissionBudget = 30_000
+// statesForAdmission lets the searches of a hard case end well within the time-out.
+const statesForAdmission = 30_000
 
 func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Report, error) {
 	if err := s.awaitReferences(ctx, o); err != nil {
@@ -200,7 +200,7 @@ func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Rep
 	}
 	// Notes are not told.
 	request.Apply, request.Judges = applied, need.FirmOnly
-	request.BareNotes, request.Budget = true, cmp.Or(request.Budget, admissionBudget)
+	request.BareNotes, request.MaxStates = true, cmp.Or(request.MaxStates, statesForAdmission)
 	model := s.model.current()
 	if s.Shape != nil {
 		model = engine.Load(s.Shape(request.Apply), s.Drivers...)

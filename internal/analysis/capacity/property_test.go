@@ -50,8 +50,8 @@ func (c tiny) documents() (nodes, apps []string) {
 // The yardstick takes too long on more nodes than this.
 const mostNodesTried = 6
 
-// A budget of 1 leaves only the packings and the bounds, whose figures must be true as well.
-var budgets = []int{0, 1}
+// A limit of 1 state leaves only the packings and the bounds, whose figures must be true as well.
+var stateLimits = []int{0, 1}
 
 func TestNeedsAgainstBruteForce(t *testing.T) {
 	request := engine.Request{Scenarios: selections(report.Deploy, report.NodeLoss, report.ZoneLoss)}
@@ -60,7 +60,7 @@ func TestNeedsAgainstBruteForce(t *testing.T) {
 		c := randomTiny(seed)
 		nodes, apps := c.documents()
 		truths := map[report.Scenario][][2]bool{}
-		for _, request.Budget = range budgets {
+		for _, request.MaxStates = range stateLimits {
 			pools, _ := study(t, nodes, apps, request).Needs()
 			for _, need := range pools[0].Needs {
 				for size := len(truths[need.Scenario]); size <= mostNodesTried; size++ {
@@ -75,16 +75,16 @@ func TestNeedsAgainstBruteForce(t *testing.T) {
 					tried := figure != nil && *figure <= mostNodesTried
 					if tried && !holds[*figure][i] || need.Exact && fewest >= 0 && (figure == nil || *figure != fewest) {
 						t.Errorf(
-							"seed %d, budget %d, %+v: %s; by size, [some every] is %v",
+							"seed %d, states %d, %+v: %s; by size, [some every] is %v",
 							seed,
-							request.Budget,
+							request.MaxStates,
 							c,
 							describe(need),
 							holds,
 						)
 					}
 				}
-				if request.Budget == 0 {
+				if request.MaxStates == 0 {
 					figures++
 					inexact += map[bool]int{false: 1}[need.Exact]
 				}
@@ -100,8 +100,8 @@ func TestHeadroomAgainstBruteForce(t *testing.T) {
 	for seed := range seeds(40) {
 		c := randomTiny(seed)
 		nodes, apps := c.documents()
-		for _, budget := range budgets {
-			all, _ := study(t, nodes, apps, engine.Request{Budget: budget}).Headroom()
+		for _, states := range stateLimits {
+			all, _ := study(t, nodes, apps, engine.Request{MaxStates: states}).Headroom()
 			if len(all) != len(apps) {
 				t.Fatalf("seed %d: %+v", seed, all)
 			}
@@ -111,8 +111,8 @@ func TestHeadroomAgainstBruteForce(t *testing.T) {
 				// Without a search, the packings may not find the deploys that leave the fewest apps short.
 				some, _ := c.survives("deploy")
 				untrue := h.Certain > least || h.Certain > h.Possible || some && h.Possible > most
-				if untrue || h.Exact && (h.Possible != most || h.Certain != least) || budget == 0 && !h.Exact {
-					t.Errorf("seed %d, budget %d, %+v: %+v, want %d and %d", seed, budget, c, h, most, least)
+				if untrue || h.Exact && (h.Possible != most || h.Certain != least) || states == 0 && !h.Exact {
+					t.Errorf("seed %d, states %d, %+v: %+v, want %d and %d", seed, states, c, h, most, least)
 				}
 			}
 		}

@@ -37,8 +37,8 @@ func (b *board) searchable() bool {
 }
 
 func (s *Study) allowance() *int {
-	if s.request.Budget > 0 {
-		return new(s.request.Budget)
+	if s.request.MaxStates > 0 {
+		return new(s.request.MaxStates)
 	}
 	return new(defaultWork)
 }

@@ -33,7 +33,7 @@ func TestNoHistoryOfAFullClusterContradictsAVerdict(t *testing.T) {
 		j := newJudge(objects, random)
 		for _, s := range []*scenario.Scenario{scenario.Drain, scenario.NodeLoss, scenario.ZoneLoss} {
 			target, nodes := j.anyTarget(s)
-			request := engine.Request{VerdictsOnly: true, Budget: 20_000}
+			request := engine.Request{VerdictsOnly: true, MaxStates: 20_000}
 			named := request
 			named.Scenarios = []engine.Selection{{Scenario: s.Name, Target: target}}
 			request.Scenarios = []engine.Selection{{Scenario: s.Name}}

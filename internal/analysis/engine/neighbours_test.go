@@ -26,7 +26,7 @@ func TestNeighboursBearOnAVerdictAsByBruteForce(t *testing.T) {
 		reduced := check(t, load(s.cluster), s.request)
 		s.request.Crowded = true
 		asCrowd := check(t, load(s.cluster), s.request)
-		s.request.Crowded, s.request.Unreduced, s.request.Budget = false, true, 5_000
+		s.request.Crowded, s.request.Unreduced, s.request.MaxStates = false, true, 5_000
 		brute := check(t, load(s.cluster), s.request)
 		if !exhaustive(brute) {
 			continue

@@ -23,7 +23,7 @@ func TestTheSearchEqualsBruteForce(t *testing.T) {
 		s := randomSituation(t, seed)
 		s.request.VerdictsOnly = true
 		reduced := check(t, load(s.cluster), s.request)
-		s.request.Unreduced, s.request.Budget = true, 20_000
+		s.request.Unreduced, s.request.MaxStates = true, 20_000
 		brute := check(t, load(s.cluster), s.request)
 		if !exhaustive(brute) || !exhaustive(reduced) {
 			continue
@@ -65,7 +65,7 @@ func TestACrowdIsAnsweredAsByBruteForce(t *testing.T) {
 		s := crowdedSituation(t, rand.New(rand.NewPCG(seed, 3)))
 		s.request.VerdictsOnly, s.request.Crowded = true, true
 		asCrowd := check(t, load(s.cluster), s.request)
-		s.request.Crowded, s.request.Unreduced, s.request.Budget = false, true, 5_000
+		s.request.Crowded, s.request.Unreduced, s.request.MaxStates = false, true, 5_000
 		for i, brute := range check(t, load(s.cluster), s.request).Results {
 			result := asCrowd.Results[i]
 			if !brute.Exhaustive || !result.Exhaustive {

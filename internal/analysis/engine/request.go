@@ -27,8 +27,8 @@ type Request struct {
 	// Needs adds to the annotations that say how many pods must run. Judges says which needs count.
 	Needs  []need.Statement
 	Judges need.Level
-	// Budget is the most states that one search may visit; 0 means the default.
-	Budget int
+	// MaxStates is the most states that one search may visit; 0 means the default.
+	MaxStates int
 	// Meter, if set, counts the work that the request takes.
 	Meter *work.Meter
 	// Ledger, if set, gets the data behind the findings.

@@ -85,7 +85,7 @@ func (m *Model) newRun(request Request) (*run, error) {
 }
 
 func (r *run) explorer(catalog *control.Catalog, options search.Options) *search.Explorer {
-	options.Drivers, options.ZoneLabel, options.Budget = r.model.drivers, r.ZoneLabel, r.Budget
+	options.Drivers, options.ZoneLabel, options.MaxStates = r.model.drivers, r.ZoneLabel, r.MaxStates
 	options.Unreduced, options.Crowded, options.Meter = r.Unreduced, r.Crowded, r.Meter
 	options.Statements, options.Judges = r.Needs, r.Judges
 	return search.New(catalog, r.subjects, options)

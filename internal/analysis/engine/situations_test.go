@@ -589,7 +589,7 @@ func TestASearchThatRunsOutSaysSo(t *testing.T) {
 	if result := check(t, load(cluster), request).Results[0]; !result.Exhaustive || result.Orders != 0 {
 		t.Errorf("with the default budget: %+v", result)
 	}
-	request.Budget = 5
+	request.MaxStates = 5
 	if result := check(t, load(cluster), request).Results[0]; result.Exhaustive || result.Orders == 0 ||
 		len(result.Findings) > 0 {
 		t.Errorf("with a budget of 5: %+v", result)

@@ -103,7 +103,7 @@ func (r *run) result(ref manifest.Ref, t *trial, answer search.Answer) (report.R
 		})
 	}
 	if result.Exhaustive = answer.Exhaustive; !answer.Exhaustive {
-		result.Orders, result.Open = answer.Orders, answer.Open
+		result.Orders, result.Open = answer.Orders, answer.Open()
 	}
 	result.Unmodelled = append(result.Unmodelled, answer.Guesses...)
 	if slices.ContainsFunc(answer.Outcomes, waitsForRoom) {

@@ -110,7 +110,7 @@ func agreesWithBruteForce(t *testing.T, seed uint64, s situation, effect report.
 	t.Helper()
 	s.request.VerdictsOnly = true
 	reduced := check(t, load(s.cluster), s.request)
-	s.request.Unreduced, s.request.Budget = true, 10_000
+	s.request.Unreduced, s.request.MaxStates = true, 10_000
 	brute := check(t, load(s.cluster), s.request)
 	if !exhaustive(brute) || !exhaustive(reduced) {
 		return false, false
@@ -140,7 +140,7 @@ func TestNeedsAreJudgedAsByBruteForce(t *testing.T) {
 		}
 		var workloads []string
 		for _, result := range check(t, load(s.cluster), engine.Request{
-			Apply: s.request.Apply, Scenarios: list(selection("deploy")), VerdictsOnly: true, Budget: 1,
+			Apply: s.request.Apply, Scenarios: list(selection("deploy")), VerdictsOnly: true, MaxStates: 1,
 		}).Results {
 			workloads = append(workloads, result.Workload)
 		}

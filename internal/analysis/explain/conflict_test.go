@@ -46,11 +46,11 @@ func TestCausesAreMinimal(t *testing.T) {
 			continue
 		}
 		// A retry has a quarter of the budget, and fewer rules make more states: judge only what is far within it.
-		options.Unreduced, options.Budget = true, 1_500
+		options.Unreduced, options.MaxStates = true, 1_500
 		if !search.New(catalog, nil, options).Ask(t.Context(), question).Exhaustive {
 			continue
 		}
-		options.Budget = 400_000
+		options.MaxStates = 400_000
 		for i, brute := range search.New(catalog, nil, options).Ask(t.Context(), question).Outcomes {
 			if brute.Effect == report.Outage {
 				continue

@@ -12,8 +12,8 @@ type Evictions uint8
 
 // The answers.
 const (
-	// InDoubt takes a search to settle.
-	InDoubt Evictions = iota
+	// Undecided takes a search to settle.
+	Undecided Evictions = iota
 	// Free are never refused.
 	Free
 	// FreeIfReplaced go through as long as every evicted pod is replaced.
@@ -29,7 +29,7 @@ func JudgeEvictions(sim *control.Simulation) Evictions {
 	case pods:
 		return Refused
 	case nodes || len(budgets) > 1:
-		return InDoubt
+		return Undecided
 	case len(budgets) == 0 || !budgets[0].Limits:
 		return Free
 	}
@@ -41,11 +41,11 @@ func JudgeEvictions(sim *control.Simulation) Evictions {
 	unreplaced := func(a *control.Actor) bool { return a.Manager == control.Bare || a.Dormant }
 	switch {
 	case !budget.Even || slices.ContainsFunc(budget.Covers, unsteady):
-		return InDoubt
+		return Undecided
 	case budget.Allowed == 0 && len(sim.Actors) == 1:
 		return Refused
 	case budget.Allowed == 0 || slices.ContainsFunc(budget.Covers, unreplaced):
-		return InDoubt
+		return Undecided
 	}
 	return FreeIfReplaced
 }

@@ -61,7 +61,7 @@ func (q question) ask(t *testing.T, unreduced bool) (effects map[string]string, 
 	model := engine.Load(inventory.Cluster{Objects: parse(t, manifest.Cluster, q.cluster), Minor: q.minor, Complete: true})
 	r, err := model.Check(t.Context(), engine.Request{
 		Apply: parse(t, manifest.Manifests, q.apply), From: parse(t, manifest.Manifests, q.from),
-		Scenarios: []engine.Selection{{Scenario: q.scenario}}, VerdictsOnly: true, Unreduced: unreduced, Budget: 20_000,
+		Scenarios: []engine.Selection{{Scenario: q.scenario}}, VerdictsOnly: true, Unreduced: unreduced, MaxStates: 20_000,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -45,7 +45,7 @@ func SureOfAdmission(sim *control.Simulation, a *control.Actor, runs bool) bool 
 // SureToRun reports whether no pod of the actor is ever left pending.
 func SureToRun(sim *control.Simulation, a *control.Actor, trial Trial) bool {
 	if a.Manager.PerNode() {
-		return DoubtfulNodes(sim, a, trial).Empty()
+		return UnprovedNodes(sim, a, trial).Empty()
 	}
 	outline := sim.Outline(a)
 	if !outline.Regular {
@@ -74,18 +74,18 @@ func SureToRun(sim *control.Simulation, a *control.Actor, trial Trial) bool {
 	return true
 }
 
-// DoubtfulNodes returns a new set of the nodes on which a DaemonSet's pod might be left pending.
-func DoubtfulNodes(sim *control.Simulation, a *control.Actor, trial Trial) cluster.NodeSet {
+// UnprovedNodes returns a new set of the nodes on which a DaemonSet's pod might be left pending.
+func UnprovedNodes(sim *control.Simulation, a *control.Actor, trial Trial) cluster.NodeSet {
 	outline := sim.Outline(a)
-	q, doubtful := newQuery(sim, a, outline, trial), sim.View.NoNodes()
+	q, unproved := newQuery(sim, a, outline, trial), sim.View.NoNodes()
 	for _, plan := range outline.Plans {
 		nodes := sim.DaemonNodes(a, plan)
 		if outline.Regular && q.about(plan) {
 			nodes.Drop(q.sureNodes())
 		}
-		doubtful.Join(nodes)
+		unproved.Join(nodes)
 	}
-	return doubtful
+	return unproved
 }
 
 func newQuery(sim *control.Simulation, a *control.Actor, outline control.Outline, trial Trial) *query {

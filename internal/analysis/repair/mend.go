@@ -142,8 +142,8 @@ func (s *stage) run() {
 // brisk returns a finder for checks that are cheap, and that say what they could not prove.
 func (f *finder) brisk(start *trial, meter *work.Meter) *finder {
 	request := f.request
-	if request.Budget == 0 || request.Budget > briskStates {
-		request.Budget = briskStates
+	if request.MaxStates == 0 || request.MaxStates > briskStates {
+		request.MaxStates = briskStates
 	}
 	return &finder{
 		ctx: f.ctx, request: request, asIs: []*trial{start}, meter: meter, verdicts: map[question]verdicts{}, quick: true,

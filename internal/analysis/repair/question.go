@@ -62,7 +62,7 @@ func (f *finder) recall(r *report.Report) {
 // In a cluster with no more pods than this, each trial plays all its workloads again.
 const fewPods = 200
 
-// Outside a small cluster, a question about several workloads gets a smaller budget, as it plays crowds.
+// Outside a small cluster, a question about several workloads gets fewer states, as it plays crowds.
 const statesAmongMany = 30_000
 
 func (f *finder) ask(t *trial, only []manifest.Ref, scenarios []engine.Selection, causes bool) verdicts {
@@ -74,8 +74,8 @@ func (f *finder) ask(t *trial, only []manifest.Ref, scenarios []engine.Selection
 	request := f.request
 	request.Apply, request.Only, request.Scenarios, request.VerdictsOnly = t.manifests, only, scenarios, !causes
 	request.Progress, request.Ledger, request.BareNotes = nil, &engine.Ledger{}, false
-	if len(only) > 1 && request.Budget == 0 && len(g.ofKind("Pod")) > fewPods {
-		request.Budget = statesAmongMany
+	if len(only) > 1 && request.MaxStates == 0 && len(g.ofKind("Pod")) > fewPods {
+		request.MaxStates = statesAmongMany
 	}
 	answer := g.model.Check
 	if len(only) == 0 && (f.quick || len(g.ofKind("Pod")) > fewPods) {

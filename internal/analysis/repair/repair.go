@@ -85,7 +85,7 @@ func Add(ctx context.Context, r *report.Report, request engine.Request, sites []
 	// Each purpose has an allowance of its own, so a finding gets the same fixes in every format.
 	share := 1
 	if many {
-		// One question with the whole budget could take more than all of such a share.
+		// One question with all its states could take more than all of such a share.
 		share, f.request = shareAfterRoots, f.brisk(nil, nil).request
 	}
 	f.spend(effortForErrors/share+len(r.Results)*effortPerResult, unfixed(errors), 1)

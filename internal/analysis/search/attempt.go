@@ -53,23 +53,23 @@ func (p *play) possible(sim *control.Simulation, wanted effects) (possible, cert
 }
 
 // attempt counts, and then searches for what is left in doubt.
-func (p *play) attempt(budget int, samples bool) *result {
+func (p *play) attempt(allowance int, samples bool) *result {
 	sim := p.simulation(nil, false)
 	possible, certain := p.possible(sim, p.wanted())
 	if possible == 0 {
 		return &result{proven: true, guesses: sim.Unmodelled()}
 	}
-	return p.searchWithin(sim, bounds{possible, certain}, budget, samples)
+	return p.searchWithin(sim, bounds{possible, certain}, allowance, samples)
 }
 
 // searchWithin looks for the histories that some bounds leave in doubt. It starts the simulation.
-func (p *play) searchWithin(sim *control.Simulation, b bounds, budget int, samples bool) *result {
+func (p *play) searchWithin(sim *control.Simulation, b bounds, allowance int, samples bool) *result {
 	g := goal{can: b.possible, avoid: b.possible &^ b.certain, survey: true}
 	if p.Scenario.OnlyDeploys() && b.possible == pending|rejected {
 		g.avoid |= incomplete
 	}
 	limited := *p
-	limited.budget = budget
+	limited.allowance = allowance
 	if r := limited.restartForEver(b); r != nil {
 		return r
 	}
@@ -97,7 +97,7 @@ func (p *play) narrowDaemonSet(sim *control.Simulation, b bounds) bool {
 	if !p.Workload.Manager.PerNode() || p.Workload.Most() <= mostDaemonNodes || b.possible != pending {
 		return false
 	}
-	p.daemonNodes = prove.DoubtfulNodes(sim, sim.Subject, prove.Trial{Load: p.loadOn(target{})})
+	p.daemonNodes = prove.UnprovedNodes(sim, sim.Subject, prove.Trial{Load: p.loadOn(target{})})
 	return true
 }
 
@@ -110,10 +110,10 @@ func (p *play) answer(r *result) Answer {
 	answer.Orders, answer.NeverRuns = r.histories, !r.started && r.histories > 0
 	scored := p.underScoring(r)
 	if scored != nil && !scored.proven && !p.ungraded {
-		answer.Exhaustive, answer.Open = false, []string{"seen; whether the scheduler's scores lead there is not known"}
+		answer.Exhaustive, answer.open = false, openSides{ungraded: true}
 	}
 	if !r.proven {
-		answer.Open = openSides(r.can&^r.seen, r.seen&r.avoid&^r.avoided, r.histories)
+		answer.open = openSides{unseen: r.can &^ r.seen, unavoided: r.seen & r.avoid &^ r.avoided}
 	}
 	for _, e := range reported {
 		bit := e.Bit()

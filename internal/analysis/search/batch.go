@@ -53,11 +53,11 @@ func (q *Inquiry) Answer() Answer {
 	return answer
 }
 
-// All deep searches of one Finish together get this many budgets:
+// All deep searches of one Finish together get this many allowances:
 // those that hold all that matters, and those in a crowd.
 const (
-	budgetsForSearches = 8
-	budgetsForCrowded  = 2
+	allowancesForSearches = 8
+	allowancesForCrowded  = 2
 )
 
 // Finish plays histories for the open inquiries together, and then searches deeply where that can help.
@@ -78,23 +78,23 @@ func Finish(ctx context.Context, inquiries []*Inquiry) {
 			crowded = append(crowded, d)
 		}
 	}
-	searchDeeply(ctx, closed, budgetsForSearches)
-	searchDeeply(ctx, crowded, budgetsForCrowded)
+	searchDeeply(ctx, closed, allowancesForSearches)
+	searchDeeply(ctx, crowded, allowancesForCrowded)
 	playCrowds(ctx, unsettled)
 }
 
-// searchDeeply gives each question a like share of some budgets.
-func searchDeeply(ctx context.Context, unsettled []*openQuestion, budgets int) {
+// searchDeeply gives each question a like share of some allowances.
+func searchDeeply(ctx context.Context, unsettled []*openQuestion, allowances int) {
 	work.InParallel(len(unsettled), func(i int) {
 		d := unsettled[i]
-		whole := d.question.Budget
-		budget := min(whole, whole*budgets/len(unsettled)) / max(len(d.parts), 1)
-		if budget < 2*whole/firstShare && d.settled.Exhaustive || ctx.Err() != nil {
+		whole := d.question.MaxStates
+		allowance := min(whole, whole*allowances/len(unsettled)) / max(len(d.parts), 1)
+		if allowance < 2*whole/firstShare && d.settled.Exhaustive || ctx.Err() != nil {
 			return
 		}
 		deeper := *d
 		deeper.sightings, deeper.avoided = slices.Clone(d.sightings), maps.Clone(d.avoided)
-		if deeper.examine(max(budget, whole/firstShare), true); ctx.Err() == nil {
+		if deeper.examine(max(allowance, whole/firstShare), true); ctx.Err() == nil {
 			*d = deeper
 		}
 	})

@@ -23,7 +23,7 @@ func (p *play) narrowed(b bounds, x examination) bounds {
 		return b
 	}
 	open := *p
-	open.budget = x.budget
+	open.allowance = x.allowance
 	if p.yieldsRoom(priority) {
 		open.floor = &priority
 	}
@@ -223,12 +223,12 @@ func (x examination) goFirst(p *play, open *part) {
 		return
 	}
 	first := *p
-	first.everyone, first.budget, first.ungraded = true, max(x.budget, p.Budget/firstShare), true
+	first.everyone, first.allowance, first.ungraded = true, max(x.allowance, p.MaxStates/firstShare), true
 	wanted := open.possible
 	if exposed || !onePhase {
 		wanted = sure
 	}
-	r := first.searchWithin(first.simulation(nil, false), bounds{wanted, wanted & open.certain}, x.budget, false)
+	r := first.searchWithin(first.simulation(nil, false), bounds{wanted, wanted & open.certain}, x.allowance, false)
 	if r.disturbed || r.seen&wanted == 0 && r.avoided == 0 {
 		return
 	}
@@ -240,7 +240,7 @@ func (x examination) goFirst(p *play, open *part) {
 	} else {
 		r.seen &= open.certain | starved
 	}
-	first.budget = p.Budget / widenedShare
+	first.allowance = p.MaxStates / widenedShare
 	x.orders += r.histories
 	for _, outcome := range first.answer(r).Outcomes {
 		x.sight(open.target, outcome)

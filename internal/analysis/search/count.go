@@ -7,7 +7,7 @@ import (
 )
 
 // A search that only counts pods visits at most this many states. It changes a finding's words, never its verdict.
-const countBudget = 1_000
+const countAllowance = 1_000
 
 // enoughPods is true of a state in which a tally's effect has the pods that the tally wants.
 const enoughPods effects = 1 << 31
@@ -38,7 +38,7 @@ func (t *tally) note(v control.Verdict, found effects) effects {
 // count plays again with some facts, and reports whether it got through.
 func (p *play) count(facts *fact.Set, t *tally) (whole bool) {
 	brief := *p
-	brief.budget = min(p.budget, countBudget)
+	brief.allowance = min(p.allowance, countAllowance)
 	s := brief.newSearch(brief.simulation(facts, false), goal{can: enoughPods})
 	s.tally = t
 	return p.ctx.Err() == nil && s.run(false)

@@ -90,7 +90,7 @@ func playCrowds(ctx context.Context, unsettled []*openQuestion) {
 	slices.SortStableFunc(groups, func(a, b []*openQuestion) int { return cmp.Compare(len(b), len(a)) })
 	work.InParallel(len(groups), func(i int) {
 		p := groups[i][0].question
-		limit := p.crowdBudget()
+		limit := p.crowdAllowance()
 		if p.ownPhase() {
 			limit /= max(own, fewestOwnShares)
 		}
@@ -105,17 +105,17 @@ func playCrowds(ctx context.Context, unsettled []*openQuestion) {
 }
 
 const (
-	// A history takes time for each pod, so a crowd gets one more budget for this many nodes, up to the most.
-	nodesPerBudget   = 30
-	mostCrowdBudgets = 11
+	// A history takes time for each pod, so a crowd gets one more allowance for this many nodes, up to the most.
+	nodesPerAllowance   = 30
+	mostCrowdAllowances = 11
 	// The first history of each target may go on to this many times the limit, since it shows the most.
 	firstHistoryOverrun = 7
-	// The rollouts and restarts in doubt share one crowd's budget, in at least this many parts.
+	// The rollouts and restarts in doubt share one crowd's allowance, in at least this many parts.
 	fewestOwnShares = 8
 )
 
-func (e *Explorer) crowdBudget() int {
-	return e.Budget * min(1+len(e.view.Nodes)/nodesPerBudget, mostCrowdBudgets)
+func (e *Explorer) crowdAllowance() int {
+	return e.MaxStates * min(1+len(e.view.Nodes)/nodesPerAllowance, mostCrowdAllowances)
 }
 
 // newCrowd returns nil if the limit does not even cover its simulation.

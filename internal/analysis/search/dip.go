@@ -162,13 +162,13 @@ const (
 	gentle
 )
 
-// The two extreme histories get this share of the budget each.
+// The two extreme histories get this share of the allowance each.
 const extremesShare = 8
 
 // tryExtremes follows the history most likely to break a quorum and the one least likely to. Often that decides it.
 func (s *search) tryExtremes() {
 	for _, s.temper = range []temper{hasty, gentle} {
-		if s.limit = s.work + s.budget/extremesShare; !s.decided() {
+		if s.limit = s.work + s.allowance/extremesShare; !s.decided() {
 			s.pass(control.Policy{Nodes: s.extremeChoice})
 		}
 		s.cut = false

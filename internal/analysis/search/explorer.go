@@ -27,14 +27,14 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// DefaultBudget is the most states that a search visits, unless told otherwise.
-const DefaultBudget = 150_000
+// DefaultMaxStates is the most states that a search visits, unless told otherwise.
+const DefaultMaxStates = 150_000
 
 // Options is what all questions to an Explorer share.
 type Options struct {
 	Drivers   locality.Drivers
 	ZoneLabel string
-	Budget    int
+	MaxStates int
 	Meter     *work.Meter
 	// Grows lets an autoscaler add the cluster's spare nodes.
 	Grows bool
@@ -93,8 +93,8 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 		view:     catalog.View,
 		subjects: len(named),
 	}
-	if e.Budget <= 0 {
-		e.Budget = DefaultBudget
+	if e.MaxStates <= 0 {
+		e.MaxStates = DefaultMaxStates
 	}
 	var found workloadSet
 	for _, ref := range catalog.Released() {
@@ -149,8 +149,6 @@ type Question struct {
 type Answer struct {
 	Outcomes   []Outcome
 	Exhaustive bool
-	// Open says which side of an answer that is not exhaustive is not known.
-	Open []string
 	// Assumes lists what the answer takes for granted of the whole cluster.
 	Assumes []string
 	// Orders counts the histories that were followed to their end.
@@ -162,6 +160,7 @@ type Answer struct {
 	// Participants are the workloads that were played.
 	Participants []*control.Workload
 
+	open openSides
 	// unsettled are the plays whose outcomes are yet to be added.
 	unsettled []*openQuestion
 }
@@ -262,7 +261,7 @@ func (e *Explorer) addEffectsAtSteps(answer *Answer, p *play) {
 func (a *Answer) add(other Answer) {
 	a.Exhaustive, a.Orders = a.Exhaustive && other.Exhaustive, a.Orders+other.Orders
 	a.Guesses, a.Participants = union(a.Guesses, other.Guesses), union(a.Participants, other.Participants)
-	a.Open, a.Assumes = union(a.Open, other.Open), union(a.Assumes, other.Assumes)
+	a.open, a.Assumes = a.open.or(other.open), union(a.Assumes, other.Assumes)
 	a.unsettled = append(slices.Clip(a.unsettled), other.unsettled...)
 	for _, outcome := range other.Outcomes {
 		a.merge(outcome)

@@ -13,8 +13,8 @@ import (
 // The functions in this file count how many pods a phase must leave serving, from strategies,
 // budgets and where pods run. They need no simulation, and know nothing of preemption.
 
-// leftInDoubt returns a play of the quorums and targets that counting does not clear, or nil if there are none.
-func (p *play) leftInDoubt() *play {
+// uncleared returns a play of the quorums and targets that counting does not clear, or nil if there are none.
+func (p *play) uncleared() *play {
 	var quorums []*need.Quorum
 	var targets []target
 	narrows := p.listsTargets()
@@ -27,14 +27,14 @@ func (p *play) leftInDoubt() *play {
 	if len(quorums) == 0 {
 		return nil
 	}
-	doubtful := p.anew(p.Workload)
-	doubtful.quorums = quorums
-	if doubtful.participants = doubtful.judged(); narrows {
+	unproved := p.anew(p.Workload)
+	unproved.quorums = quorums
+	if unproved.participants = unproved.judged(); narrows {
 		slices.SortFunc(targets, func(a, b target) int { return int(a.nodes.First() - b.nodes.First()) })
-		doubtful.targets = slices.CompactFunc(targets, func(a, b target) bool { return a.name == b.name })
-		doubtful.targeted = p.nodesAtRisk(p.Scenario.Last(), doubtful.targets)
+		unproved.targets = slices.CompactFunc(targets, func(a, b target) bool { return a.name == b.name })
+		unproved.targeted = p.nodesAtRisk(p.Scenario.Last(), unproved.targets)
 	}
-	return doubtful
+	return unproved
 }
 
 // holds reports whether a quorum is sure to keep its need. If not, it may know the only targets at which it does not.

@@ -14,30 +14,30 @@ import (
 // underScoring searches the histories in which every pod goes to a top-scoring
 // node, for the effects that r leaves in doubt. It returns nil if there are none.
 func (p *play) underScoring(r *result) *result {
-	doubtful := r.seen & r.avoided & r.can &^ incomplete
+	unproved := r.seen & r.avoided & r.can &^ incomplete
 	if r.witnesses[unavailable].needsNoChoice() {
 		return nil
 	}
 	graded := p.Scenario.Last().TakesTarget() && r.seen&r.can&(pending|rejected) != 0
 	if graded && !r.alwaysStarves() && (r.seen&starved != 0 || r.shortcut || r.cut) {
-		doubtful |= starved
+		unproved |= starved
 	}
 	// What always happens is best shown by the history that the scheduler would take.
 	var shown effects
 	if !p.fixed() && !p.Unreduced && len(p.view.Nodes) <= mostNodesForShow && p.Workload.Most() <= mostNodesForShow {
 		shown = r.seen & r.can &^ r.avoided
 	}
-	if doubtful|shown == 0 {
+	if unproved|shown == 0 {
 		return nil
 	}
 	grader := *p
-	if doubtful|shown == starved && len(p.view.Nodes) > mostNodesForShow {
-		grader.budget /= gradingShare
+	if unproved|shown == starved && len(p.view.Nodes) > mostNodesForShow {
+		grader.allowance /= gradingShare
 	}
-	scored := grader.scoredSearch(doubtful | shown)
+	scored := grader.scoredSearch(unproved | shown)
 	// Whether a pod is left running only grades a finding.
-	scored.proven = scored.proven || doubtful&^scored.seen&^starved == 0
-	if missing := doubtful &^ scored.seen; missing != 0 {
+	scored.proven = scored.proven || unproved&^scored.seen&^starved == 0
+	if missing := unproved &^ scored.seen; missing != 0 {
 		if wider := p.withInfluences(); wider != nil {
 			more := wider.scoredSearch(missing)
 			scored.seen |= more.seen & missing
@@ -54,7 +54,7 @@ func (p *play) underScoring(r *result) *result {
 // On more nodes than this, or for more pods, scoring costs too much to do only for show.
 const mostNodesForShow = 64
 
-// On more nodes than that, a search that only grades a finding gets this share of the budget.
+// On more nodes than that, a search that only grades a finding gets this share of the allowance.
 const gradingShare = 32
 
 func (p *play) scoredSearch(wanted effects) *result {
@@ -77,7 +77,7 @@ func (p *play) withInfluences() *play {
 		}
 	}
 	wider := *p
-	wider.budget = p.Budget / widenedShare
+	wider.allowance = p.MaxStates / widenedShare
 	if len(more) == 0 || pods > mostInfluencingPods || !wider.takeInRelated(slices.Concat(p.participants, more)) {
 		return nil
 	}

@@ -40,8 +40,8 @@ type play struct {
 	// endless is true if a restart may delete the same pod's replacement too.
 	endless bool
 	// ungraded is true if a search for the likely histories may end unfinished.
-	ungraded bool
-	budget   int
+	ungraded  bool
+	allowance int
 }
 
 // target is a node or a zone.
@@ -97,7 +97,7 @@ func (e *Explorer) newPlay(ctx context.Context, question Question, targets []tar
 		ctx:          ctx,
 		participants: question.judged(),
 		targets:      targets,
-		budget:       e.Budget,
+		allowance:    e.MaxStates,
 	}
 	if last := question.Scenario.Last(); last.Displaces() {
 		p.targeted = e.nodesAtRisk(last, targets)
@@ -129,7 +129,7 @@ func (p *play) anew(w *control.Workload) *play {
 		Question:     p.Question,
 		ctx:          p.ctx,
 		participants: []*control.Workload{w},
-		budget:       p.Budget,
+		allowance:    p.MaxStates,
 	}
 	fresh.Workload, fresh.targets, fresh.legs, fresh.targeted = w, p.targets, p.legs, p.targeted
 	return fresh

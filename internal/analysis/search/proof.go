@@ -46,8 +46,8 @@ func (p *play) bounds(sim *control.Simulation, wanted effects) (possible, certai
 	case prove.Free:
 		possible &^= blocked
 	case prove.FreeIfReplaced:
-		doubtful := func(a *control.Actor) bool { return !runs(a) || !prove.SureOfAdmission(sim, a, true) }
-		if admitted && placed && !slices.ContainsFunc(sim.Actors[1:], doubtful) {
+		unproved := func(a *control.Actor) bool { return !runs(a) || !prove.SureOfAdmission(sim, a, true) }
+		if admitted && placed && !slices.ContainsFunc(sim.Actors[1:], unproved) {
 			possible &^= blocked
 		}
 	case prove.Refused:

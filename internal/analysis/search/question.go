@@ -3,7 +3,6 @@ package search
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/internal/analysis/effect"
 	"github.com/berth/berth/internal/fact"
@@ -21,7 +20,7 @@ type openQuestion struct {
 	// certain holds the effects that every deploy has at some target, and stranded says that of pending.
 	certain  effects
 	stranded bool
-	// cut is true if a search ran out of budget, and widened if that one held bystanders.
+	// cut is true if a search ran out of its allowance, and widened if that one held bystanders.
 	cut, widened bool
 
 	// sightings are the outcomes that histories have shown, by target and effect.
@@ -193,26 +192,43 @@ func (d *openQuestion) answer() Answer {
 	}
 	_, always := d.known()
 	answer.NeverRuns = d.question.Scenario.OnlyDeploys() && always&(pending|rejected) != 0
-	if open := openSides(d.unseen(), d.unavoided(), answer.Orders); len(open) > 0 {
-		// These count the orders of the searches too.
-		told := func(side string) bool {
-			name, _, _ := strings.Cut(side, ":")
-			return slices.ContainsFunc(open, func(other string) bool { return strings.HasPrefix(other, name+":") })
-		}
-		answer.Exhaustive, answer.Open = false, append(slices.DeleteFunc(slices.Clone(answer.Open), told), open...)
+	if d.unseen()|d.unavoided() != 0 {
+		answer.Exhaustive, answer.open = false, answer.open.or(openSides{unseen: d.unseen(), unavoided: d.unavoided()})
 	}
 	return answer
 }
 
-// openSides says, for each effect that is not settled, which side of it is open.
-func openSides(unseen, unavoided effects, orders int) []string {
+// openSides is what an answer leaves open.
+type openSides struct {
+	// unseen holds the effects that are neither shown nor ruled out, and unavoided those that may be certain.
+	unseen, unavoided effects
+	// cutShort is true if a search waits for a longer one, and ungraded if that for the likely histories was cut.
+	cutShort, ungraded bool
+}
+
+func (o openSides) or(other openSides) openSides {
+	return openSides{
+		o.unseen | other.unseen, o.unavoided | other.unavoided, o.cutShort || other.cutShort, o.ungraded || other.ungraded,
+	}
+}
+
+// Open says which side of an answer that is not exhaustive is not known.
+func (a Answer) Open() []string {
 	var sides []string
+	if a.open.cutShort {
+		sides = append(sides, "not searched to the end")
+	}
+	if a.open.ungraded {
+		sides = append(sides, "seen; whether the scheduler's scores lead there is not known")
+	}
 	for _, e := range effect.All() {
+		seen := slices.ContainsFunc(a.Outcomes, func(o Outcome) bool { return o.Effect == e.Name })
 		switch {
-		case unseen&e.Bit() != 0:
-			sides = append(sides, fmt.Sprintf("%s: seen in none of %s, not proved", e.Name, fact.Count(orders, "order")))
-		case unavoided&e.Bit() != 0:
+		case (a.open.unseen|a.open.unavoided)&e.Bit() == 0:
+		case seen:
 			sides = append(sides, fmt.Sprintf("%s: seen; may be certain", e.Name))
+		default:
+			sides = append(sides, fmt.Sprintf("%s: seen in none of %s, not proved", e.Name, fact.Count(a.Orders, "order")))
 		}
 	}
 	return sides

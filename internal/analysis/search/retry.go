@@ -9,12 +9,12 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// A retry with fewer facts gets at most this share of the budget.
+// A retry with fewer facts gets at most this share of the allowance.
 const retryShare = 4
 
-// retryBudget is less where many workloads are judged, as each may have several findings to explain.
-func (p *play) retryBudget() int {
-	return min(p.budget/retryShare, max(p.Budget/max(p.subjects, 1), p.Budget/firstShare/retryShare))
+// retryAllowance is less where many workloads are judged, as each may have several findings to explain.
+func (p *play) retryAllowance() int {
+	return min(p.allowance/retryShare, max(p.MaxStates/max(p.subjects, 1), p.MaxStates/firstShare/retryShare))
 }
 
 // offerRetry lets an outcome be played again with fewer facts. A list of a crowd's requests
@@ -26,14 +26,14 @@ func (p *play) offerRetry(outcome *Outcome, bit effects) {
 		question.Targets = []string{outcome.Target}
 		again = *p.on(p.targetsOf(question)[0])
 	}
-	again.budget, again.everyone = p.retryBudget(), true
+	again.allowance, again.everyone = p.retryAllowance(), true
 	always, steps := outcome.When == report.Always, outcome.Steps
 	crowd := p.inCrowd()
 	outcome.Facts = again.facts
 	standing := func() []fact.Fact { return nil }
 	if crowd {
 		core := again
-		core.participants, again.budget = p.core, p.Budget/firstShare
+		core.participants, again.allowance = p.core, p.MaxStates/firstShare
 		outcome.Facts = core.facts
 		standing = sync.OnceValue(func() []fact.Fact {
 			own := fact.Only(core.facts())

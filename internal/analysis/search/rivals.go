@@ -27,14 +27,14 @@ func (e *Explorer) Rivals(
 	counts func(*control.Workload) bool,
 ) (rivals, played []*control.Workload) {
 	p := e.newPlay(ctx, Question{Workload: w, Scenario: scenario.Deploy}, nil)
-	p.budget = e.Budget / widenedShare
+	p.allowance = e.MaxStates / widenedShare
 	if w.Dormant || !p.takeInRelated(p.participants) {
 		return nil, nil
 	}
 	ok := true
 	if e.Unreduced {
 		p.takeInEveryone()
-		p.budget = e.Budget
+		p.allowance = e.MaxStates
 	} else if p.mayBePreempted() {
 		p, ok = p.withOutsiders(nil)
 	}

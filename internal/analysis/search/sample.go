@@ -10,10 +10,10 @@ import (
 	"github.com/berth/berth/report"
 )
 
-// mostSamples is how many single histories are followed where the search ran out of budget.
+// mostSamples is how many single histories are followed where the search ran out of its allowance.
 const mostSamples = 32
 
-// The first samples may take this many times the budget, so that even a very
+// The first samples may take this many times the allowance, so that even a very
 // large workload gets one history of each kind.
 const (
 	sampleOverrun    = 20
@@ -46,8 +46,8 @@ func (s *search) byPods(a, b cluster.NodeID) int {
 func (s *search) sample() {
 	start := s.work
 	for i := 0; i < mostSamples && !s.decided() && s.ctx.Err() == nil; i++ {
-		if s.limit = start + s.budget/2; i < len(strategies) {
-			s.limit = start + max(s.Budget*sampleOverrun, leastSampleSteps)
+		if s.limit = start + s.allowance/2; i < len(strategies) {
+			s.limit = start + max(s.MaxStates*sampleOverrun, leastSampleSteps)
 		}
 		if s.cut = s.work > s.limit; s.cut {
 			break
@@ -95,7 +95,7 @@ func (s *search) follow(steps []report.Step, closed cluster.NodeSet) {
 		}
 		return len(steps)
 	}
-	s.random, s.limit = rand.New(rand.NewPCG(0, 0)), s.work+DefaultBudget
+	s.random, s.limit = rand.New(rand.NewPCG(0, 0)), s.work+DefaultMaxStates
 	s.pass(control.Policy{
 		Prompt: true,
 		Sample: func(nodes []cluster.NodeID) cluster.NodeID { return nodes[0] },

@@ -119,7 +119,7 @@ func (p *play) newSearch(sim *control.Simulation, g goal) *search {
 	return s
 }
 
-// run searches until the goal is met or the budget is spent, and reports whether its findings are proven.
+// run searches until the goal is met or the allowance is spent, and reports whether its findings are proven.
 // With samples, single histories are followed once a brief walk has not got through, as they often decide it.
 func (s *search) run(samples bool) bool {
 	if s.quorums != nil && !s.Unreduced {
@@ -128,11 +128,11 @@ func (s *search) run(samples bool) bool {
 		}
 	}
 	if !samples {
-		return s.walkAll(s.budget) || s.decided()
+		return s.walkAll(s.allowance) || s.decided()
 	}
-	brief := s.budget
+	brief := s.allowance
 	if !s.Unreduced {
-		brief = min(brief, DefaultBudget/firstShare)
+		brief = min(brief, DefaultMaxStates/firstShare)
 	}
 	if s.walkAll(brief) {
 		return true
@@ -140,15 +140,18 @@ func (s *search) run(samples bool) bool {
 	if !s.disturbed {
 		s.sample()
 	}
-	return s.decided() || brief < s.budget && !s.disturbed && s.walkAll(s.budget) || s.decided()
+	if s.decided() || s.disturbed || brief == s.allowance {
+		return s.decided()
+	}
+	return s.walkAll(s.allowance) || s.decided()
 }
 
 // walkAll reports whether it got through every history that the goal needs.
-func (s *search) walkAll(budget int) bool {
+func (s *search) walkAll(allowance int) bool {
 	if s.Scenario.Upgrades() && len(s.view.Nodes) > mostNodesUpgradedFully {
 		return false
 	}
-	s.limit, s.cut, s.random = s.work+budget, false, nil
+	s.limit, s.cut, s.random = s.work+allowance, false, nil
 	// Histories in which the controllers are prompt make the more natural witnesses.
 	if s.sim.Deletes() && !s.Unreduced {
 		s.pass(control.Policy{Nodes: s.everyChoice, Prompt: true})
@@ -184,7 +187,7 @@ func (s *search) decided() bool {
 }
 
 // The most states spent on finding more targets for an effect that is already decided.
-const targetBudget = 2_000
+const targetAllowance = 2_000
 
 // done reports whether to stop: once decided, a survey goes on a little to find more targets.
 func (s *search) done() bool {
@@ -194,7 +197,7 @@ func (s *search) done() bool {
 	if !s.survey || !s.listsTargets() || s.allTargetsHit() {
 		return true
 	}
-	s.limit = min(s.limit, s.work+targetBudget)
+	s.limit = min(s.limit, s.work+targetAllowance)
 	return false
 }
 

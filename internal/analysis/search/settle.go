@@ -7,7 +7,7 @@ import (
 	"github.com/berth/berth/internal/kube/control"
 )
 
-// A first search gets this share of the budget. What it leaves open waits until every question has had one.
+// A first search gets this share of the allowance. What it leaves open waits until every question has had one.
 const firstShare = 100
 
 // settle answers a play as far as counting and a short search can. What is left is unsettled in the answer.
@@ -16,7 +16,7 @@ func (e *Explorer) settle(p *play) Answer {
 		return p.withEveryone()
 	}
 	d := &openQuestion{question: p}
-	if d.examine(p.budget/firstShare, false); d.open() {
+	if d.examine(p.allowance/firstShare, false); d.open() {
 		return Answer{Exhaustive: true, unsettled: []*openQuestion{d}}
 	}
 	return d.answer()
@@ -25,7 +25,7 @@ func (e *Explorer) settle(p *play) Answer {
 // withEveryone plays all the cluster's workloads together, as the yardstick does.
 func (p *play) withEveryone() Answer {
 	p.takeInEveryone()
-	return p.answer(p.attempt(p.budget, true))
+	return p.answer(p.attempt(p.allowance, true))
 }
 
 func (p *play) takeInEveryone() {
@@ -39,15 +39,15 @@ func (p *play) takeInEveryone() {
 // examination is one pass over a play, in which each search may spend so much.
 type examination struct {
 	*openQuestion
-	budget int
+	allowance int
 	// last is true if no longer search follows, so that one which runs out takes samples.
 	last bool
 }
 
 // examine answers the play with the fewest workloads that give the right answer. Where no search can
 // hold all that matter, it leaves bounds on what can happen, for histories of the whole crowd to meet.
-func (d *openQuestion) examine(budget int, last bool) {
-	x := examination{d, budget, last}
+func (d *openQuestion) examine(allowance int, last bool) {
+	x := examination{d, allowance, last}
 	d.settled, d.parts, d.cut, d.widened = Answer{Exhaustive: true}, nil, false, false
 	p := d.question.afresh()
 	whole := p.takeInRelated(p.participants)
@@ -88,7 +88,7 @@ func (x examination) exactly(p *play, b bounds) bool {
 	}
 	var outranked []*cluster.Pod
 	if !p.mayBePreempted() {
-		r := p.searchWithin(p.simulation(nil, false), b, x.budget, x.last)
+		r := p.searchWithin(p.simulation(nil, false), b, x.allowance, x.last)
 		if !r.disturbed {
 			return x.take(p.steadied(r, x))
 		}
@@ -101,7 +101,7 @@ func (x examination) exactly(p *play, b bounds) bool {
 			x.cut = x.cut || !hopeless
 			return false
 		}
-		r := wider.attempt(x.budget, x.last && !crowded)
+		r := wider.attempt(x.allowance, x.last && !crowded)
 		if r.search == nil || !r.disturbed {
 			return (r.proven || !crowded) && x.take(wider, r)
 		}
@@ -112,7 +112,7 @@ func (x examination) exactly(p *play, b bounds) bool {
 	return false
 }
 
-// take makes a search's result part of the answer. If it ran out of budget, a later examination replaces it.
+// take makes a search's result part of the answer. If it ran out of its allowance, a later examination replaces it.
 func (x examination) take(p *play, r *result) bool {
 	x.widened = x.widened || !r.proven && p.narrowedToOne && p.core != nil
 	if x.cut = x.cut || !r.proven; r.proven || x.last {
@@ -120,7 +120,7 @@ func (x examination) take(p *play, r *result) bool {
 		x.settled.add(answer)
 		x.settled.NeverRuns = answer.NeverRuns && !p.narrowedToOne
 	} else {
-		x.settled.add(Answer{Orders: r.histories, Open: []string{"not searched to the end"}})
+		x.settled.add(Answer{Orders: r.histories, open: openSides{cutShort: true}})
 	}
 	return true
 }
@@ -130,7 +130,7 @@ func (x examination) take(p *play, r *result) bool {
 func (p *play) steadied(r *result, x examination) (*play, *result) {
 	if r.touchy && r.proven && r.seen&r.can != 0 {
 		if wider, ok := p.withOutsiders(nil); ok && !wider.inCrowd() && len(wider.participants) > len(p.participants) {
-			if more := wider.attempt(max(x.budget, p.Budget/widenedShare/widenedShare), false); more.proven &&
+			if more := wider.attempt(max(x.allowance, p.MaxStates/widenedShare/widenedShare), false); more.proven &&
 				(more.search == nil || !more.disturbed) {
 				return wider, more
 			}
@@ -239,5 +239,5 @@ func (x examination) leaveOpen(p *play, t target, b bounds, whole bool) {
 	x.goFirst(p, open)
 }
 
-// A search that takes in bystanders gets at most this share of the budget: it ends quickly or not at all.
+// A search that takes in bystanders gets at most this share of the allowance: it ends quickly or not at all.
 const widenedShare = 8

@@ -24,12 +24,12 @@ func (e *Explorer) unavailable(base *play) Answer {
 	if p.participants = p.judged(); e.Unreduced {
 		return e.settle(p)
 	}
-	doubtful, preempted := p.leftInDoubt(), p.mayLoseToPreemption()
-	if doubtful != nil {
+	unproved, preempted := p.uncleared(), p.mayLoseToPreemption()
+	if unproved != nil {
 		// A loss takes its pods at once, so what it displaces takes no part.
-		doubtful.outageOnly = p.Scenario.Last().Means == scenario.Killing
-		doubtful.undisturbed = true
-		answer = e.settle(doubtful)
+		unproved.outageOnly = p.Scenario.Last().Means == scenario.Killing
+		unproved.undisturbed = true
+		answer = e.settle(unproved)
 	}
 	switch {
 	case !preempted:

@@ -182,13 +182,13 @@ func (s *attachSlots) keep(p *Pod, nodes cluster.NodeSet) {
 		if most == 0 {
 			continue
 		}
-		doubtful := nodes.Clone().Drop(s.usage.roomFor([]need{{d, most}}))
+		nearlyFull := nodes.Clone().Drop(s.usage.roomFor([]need{{d, most}}))
 		for _, at := range s.usage.infoList {
 			if at.free(d) < most {
-				doubtful.Add(at.node.ID)
+				nearlyFull.Add(at.node.ID)
 			}
 		}
-		for n := range doubtful.Keep(nodes).All() {
+		for n := range nearlyFull.Keep(nodes).All() {
 			if wanted := s.wanted(p, n, d); wanted > 0 && wanted > s.usage.free(n, d) {
 				nodes.Remove(n)
 			}
