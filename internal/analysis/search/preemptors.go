@@ -89,7 +89,7 @@ func (m *movement) victims() *prove.Victims {
 	}
 	key = key.And(ranked.Digest()).And(shortOfSlots.Digest()).Flag(m.counts)
 	return m.victimSorts.Get(key, func() *prove.Victims {
-		victims := &prove.Victims{Identity: key, OnNode: make([]prove.NodeVictims, len(m.view.Nodes))}
+		victims := &prove.Victims{OnNode: make([]prove.NodeVictims, len(m.view.Nodes))}
 		if m.counts {
 			victims.SlotsLeft = m.slotsLeft()
 		}
@@ -110,8 +110,29 @@ func (m *movement) victims() *prove.Victims {
 			m.rank(here.Ranked)
 		}
 		m.Meter.Add(m.view.PodCount() / 16)
+		victims.Identity = identityOf(victims)
 		return victims
 	})
+}
+
+// identityOf reads all of the victims. Bounds are kept with the cluster, under
+// which budgets and manifests may give the same tiers other victims.
+func identityOf(victims *prove.Victims) (identity cluster.Digest) {
+	for _, g := range victims.Groups {
+		identity = identity.And(sortOf(g)).And(g.Freed.Digest())
+	}
+	for _, node := range victims.OnNode {
+		identity = identity.Int(len(node.Unlimited)).Int(len(node.Ranked))
+		for _, list := range [][]prove.Victim{node.Unlimited, node.Ranked} {
+			for _, v := range list {
+				identity = identity.Int(int(v.Group)).Flag(v.Firm)
+			}
+		}
+	}
+	for _, left := range victims.SlotsLeft {
+		identity = identity.With(uint64(left))
+	}
+	return identity
 }
 
 // reachOn returns the priority below which a node's pods may have to leave,
