@@ -29,6 +29,8 @@ type movement struct {
 	tiers []tier
 	// counts is true where each pod looks for a node once, so that its preemptions can be counted.
 	counts bool
+	// placed is nil, or gives how many pods of each family look for a node.
+	placed map[family]int
 	// preemptions is nil where no running pod is taken off its node but by the target.
 	preemptions *prove.Preemptions
 	load        *prove.Load

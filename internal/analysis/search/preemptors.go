@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/analysis/prove"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 )
 
@@ -20,10 +21,10 @@ func (m *movement) addThreat(threat mover) {
 		t.uncounted.Join(nodes)
 		return
 	}
-	// A pod preempts once, as the node is then kept for it. But a rule over several nodes can
-	// take that node away again whenever a sibling comes or goes.
-	if len(r.topologies) > 0 {
-		times *= times
+	// A pod preempts once, as the node is then kept for it. But a spread, or a rule
+	// over several nodes, can take that node away again whenever a sibling comes or goes.
+	if r.spreads || len(r.topologies) > 0 {
+		times *= max(m.timesPlacedWithSiblings(threat), times)
 	}
 	one := prove.Preemptor{Times: times, Asks: threat.Each, On: nodes, AnyOn: m.view.NoNodes()}
 	if slices.ContainsFunc(m.deploying, hasNominee) {
@@ -54,6 +55,31 @@ func (m *movement) timesPlaced(of mover) (times int, counted bool) {
 		times *= 2
 	}
 	return times, m.counts && !of.Daemon && (of.pod != nil || !of.workload.Updates())
+}
+
+// family is equal for the movers of one workload.
+type family struct {
+	workload   *control.Workload
+	controller manifest.Ref
+}
+
+func familyOf(m mover) family {
+	if m.workload != nil {
+		return family{workload: m.workload}
+	}
+	return family{controller: m.pod.Controller}
+}
+
+// timesPlacedWithSiblings is timesPlaced for a mover's whole family, as pods with volumes are a mover each.
+func (m *movement) timesPlacedWithSiblings(of mover) int {
+	if m.placed == nil {
+		m.placed = map[family]int{}
+		for _, other := range m.movers {
+			times, _ := m.timesPlaced(other)
+			m.placed[familyOf(other)] += times
+		}
+	}
+	return m.placed[familyOf(of)]
 }
 
 // hasNominee reports whether the cluster keeps room for a pod that has preempted already.

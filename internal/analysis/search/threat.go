@@ -16,6 +16,8 @@ type rules struct {
 	// topologies are those with domains of several nodes. A rule may hold it to any one domain.
 	topologies []*cluster.Topology
 	closing    closing
+	// spreads is true if a pod that leaves one node can close another.
+	spreads bool
 	// readsOthers is true if it reads pods of another workload, and readsLower if it outranks one of those.
 	readsOthers, readsLower bool
 	// reach is where its volumes are.
@@ -74,7 +76,7 @@ func (e *Explorer) readRules(of mover, footprints []*schedule.Footprint) *rules 
 			continue
 		}
 		for _, rule := range footprint.Rules {
-			r.understood = r.understood && rule.Local
+			r.understood, r.spreads = r.understood && rule.Local, r.spreads || rule == schedule.TopologySpread
 		}
 		read := footprint.PodsRead(e.view)
 		for _, claim := range footprint.Claims {
