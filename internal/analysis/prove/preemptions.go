@@ -48,6 +48,9 @@ type NodeVictims struct {
 	Unlimited []Victim
 	// Ranked lists those that only the Preemptors reach, from the one that the scheduler tries last to spare.
 	Ranked []Victim
+	// BelowDaemon is 0, or so many of those must be in reach before a DaemonSet's pod that outranks some is.
+	// It comes back to the same node, and may then preempt them all.
+	BelowDaemon int
 }
 
 // Victim is a pod, and the index of its group.

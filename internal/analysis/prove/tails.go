@@ -190,13 +190,15 @@ func (t *tails) deeper(n cluster.NodeID, from int, asks vector) int {
 // most bounds the value of the victims of a batch on a node. Values is by group. A bound
 // below enough is as good as any other, so it is not worked out closely.
 func (t *tails) most(n cluster.NodeID, batch int, values []float64, enough float64) float64 {
-	b, tail := &t.batches[batch], t.victims.OnNode[n].Ranked[:t.depth(n, batch)]
+	node := &t.victims.OnNode[n]
+	b, tail := &t.batches[batch], node.Ranked[:t.depth(n, batch)]
 	var room [32]float64
 	each, all := room[:0], 0.0
 	for _, v := range tail {
 		each, all = append(each, values[v.Group]), all+values[v.Group]
 	}
-	if all <= enough || len(tail) <= len(b.asked) || b.anyOn.Has(n) {
+	reachesDaemon := node.BelowDaemon > 0 && len(tail) >= node.BelowDaemon
+	if all <= enough || len(tail) <= len(b.asked) || b.anyOn.Has(n) || reachesDaemon {
 		return all
 	}
 	slices.Sort(each)

@@ -134,6 +134,7 @@ func (m *movement) victims() *prove.Victims {
 				}
 			}
 			m.rank(here.Ranked)
+			here.BelowDaemon = m.belowDaemon(node, here.Ranked, reached)
 		}
 		m.Meter.Add(m.view.PodCount() / 16)
 		victims.Identity = identityOf(victims)
@@ -148,7 +149,7 @@ func identityOf(victims *prove.Victims) (identity cluster.Digest) {
 		identity = identity.And(sortOf(g)).And(g.Freed.Digest())
 	}
 	for _, node := range victims.OnNode {
-		identity = identity.Int(len(node.Unlimited)).Int(len(node.Ranked))
+		identity = identity.Int(len(node.Unlimited)).Int(len(node.Ranked)).Int(node.BelowDaemon)
 		for _, list := range [][]prove.Victim{node.Unlimited, node.Ranked} {
 			for _, v := range list {
 				identity = identity.Int(int(v.Group)).Flag(v.Firm)
@@ -216,6 +217,20 @@ func (e *Explorer) rank(victims []prove.Victim) {
 		stays := w != nil && !w.Deploying() && w.Manager != control.Job
 		victims[i].Firm = stays && !tied && !e.Catalog.Budgeted(v.Pod)
 	}
+}
+
+// belowDaemon is the fewest victims that a DaemonSet's pod below a priority outranks, where one outranks any.
+func (e *Explorer) belowDaemon(node *cluster.Node, victims []prove.Victim, reached int64) (fewest int) {
+	for i := 0; i < len(node.Pods) && len(victims) > 0; i++ {
+		pod := node.Pods[i]
+		if priority := e.view.PriorityOf(pod); pod.Stays() && !pod.Mirror() && int64(priority) < reached {
+			below := count(victims, func(v prove.Victim) bool { return e.view.PriorityOf(v.Pod) < priority })
+			if below > 0 && (fewest == 0 || below < fewest) {
+				fewest = below
+			}
+		}
+	}
+	return fewest
 }
 
 // startOf takes a pod without a start time for a new one, as the scheduler does.
