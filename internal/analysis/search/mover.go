@@ -106,17 +106,28 @@ func (e *Explorer) replacementLike(pod *cluster.Pod) mover {
 	return mover{Group: group, pod: pod}
 }
 
+// likeness is equal for running pods whose replacements have the same rules.
+type likeness struct {
+	controller manifest.Ref
+	sort       cluster.Digest
+	// only sets apart a pod whose volumes or labels may be its own.
+	only *cluster.Pod
+}
+
+func (e *Explorer) likenessOf(pod *cluster.Pod) likeness {
+	key := likeness{controller: pod.Controller, sort: pod.Sort()}
+	// On a large cluster the rules are read from the pod, and not from all that its workload makes.
+	if len(pod.Claims) > 0 || e.large() && pod.Controller.Kind != "ReplicaSet" {
+		key.only = pod
+	}
+	return key
+}
+
 // displacedFrom lists the pods that look for other nodes when these go. Those that their
 // volumes, or with dead nodes their spread, are sure to leave pending take no room, and are left out.
 func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
-	type siblings struct {
-		controller manifest.Ref
-		sort       cluster.Digest
-		// claims sets apart a pod whose volumes are its own.
-		claims *cluster.Pod
-	}
 	var movers []mover
-	index, places, taken := map[siblings]int{}, map[manifest.Ref]int{}, map[manifest.Ref]int{}
+	index, places, taken := map[likeness]int{}, map[manifest.Ref]int{}, map[manifest.Ref]int{}
 	for n := range nodes.All() {
 		for _, pod := range e.view.Nodes[n].Pods {
 			if !pod.Displaced() {
@@ -136,10 +147,7 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 				taken[pod.Controller]++
 				placeless = taken[pod.Controller] > places[pod.Controller]
 			}
-			key := siblings{controller: pod.Controller, sort: pod.Sort()}
-			if len(pod.Claims) > 0 {
-				key.claims = pod
-			}
+			key := e.likenessOf(pod)
 			if _, known := index[key]; !known {
 				index[key], movers = len(movers), append(movers, e.replacementOf(pod))
 				movers[index[key]].Pods = 0

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -46,15 +45,10 @@ func classOf(m mover) cluster.Digest {
 
 // oneOfEachController leaves out the pods that have no node, and those that are like an earlier one.
 func (e *Explorer) oneOfEachController(pods []*cluster.Pod) []mover {
-	type siblings struct {
-		controller manifest.Ref
-		sort       cluster.Digest
-	}
 	var movers []mover
-	seen := map[siblings]bool{}
+	seen := map[likeness]bool{}
 	for _, pod := range pods {
-		key := siblings{pod.Controller, pod.Sort()}
-		if pod.Displaced() && pod.Node() != cluster.NoNode && (!seen[key] || len(pod.Claims) > 0) {
+		if key := e.likenessOf(pod); pod.Displaced() && pod.Node() != cluster.NoNode && !seen[key] {
 			seen[key], movers = true, append(movers, e.replacementOf(pod))
 		}
 	}

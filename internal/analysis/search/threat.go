@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
 )
@@ -40,11 +39,8 @@ func (c closing) or(other closing) closing {
 
 // moverKey is equal for movers with the same rules.
 type moverKey struct {
-	workload   *control.Workload
-	controller manifest.Ref
-	sort       cluster.Digest
-	// claims sets apart a pod whose volumes are its own.
-	claims *cluster.Pod
+	workload *control.Workload
+	likeness
 }
 
 func (e *Explorer) rulesOf(of mover) *rules {
@@ -53,9 +49,7 @@ func (e *Explorer) rulesOf(of mover) *rules {
 	}
 	key := moverKey{workload: of.workload}
 	if of.pod != nil {
-		if key.controller, key.sort = of.pod.Controller, of.pod.Sort(); len(of.pod.Claims) > 0 {
-			key.claims = of.pod
-		}
+		key.likeness = e.likenessOf(of.pod)
 	}
 	return e.rulesRead.Get(key, func() *rules { return e.readRules(of, e.footprintsOfMover(of)) })
 }
