@@ -14,11 +14,11 @@ import (
 // Displaced reports whether the pod gets a replacement elsewhere when its node goes.
 func (p *Pod) Displaced() bool { return p.displaced }
 
-// Sort is equal for pods with the same requests, priority, number of claims, node selection and tolerations.
+// Sort is equal for pods with the same requests, priority, numbers of volumes, node selection and tolerations.
 func (p *Pod) Sort() Digest { return p.sort }
 
 func sortOf(pod *Pod) Digest {
-	digest := pod.Requests.Digest().Int(len(pod.Claims)).Text(pod.Spec.PriorityClassName)
+	digest := pod.Requests.Digest().Int(len(pod.Claims)).Int(pod.Volumes).Text(pod.Spec.PriorityClassName)
 	digest = digest.Int(int(ptr.Deref(pod.Spec.Priority, -1)))
 	digest = digest.Text(pod.Spec.SchedulerName)
 	// A restart rule can need a feature that only some nodes declare.
@@ -110,7 +110,7 @@ func (c *Cluster) boundVolume(namespace, name string) *corev1.PersistentVolume {
 // Heaviest bounds what the loss of any one node displaces: the requests in
 // all, those of one pod, and the volumes of one pod.
 func (c *Cluster) Heaviest() (total, each Resources, volumes int64) {
-	return c.pods.heaviest, c.pods.largest, c.pods.mostClaims
+	return c.pods.heaviest, c.pods.largest, c.pods.mostVolumes
 }
 
 // Displaceable lists the pods that get a replacement when their node goes, sort by sort. The lists must not be changed.

@@ -22,6 +22,8 @@ type Pod struct {
 	Ports    []Port
 	// Claims names the pod's claims, those of ephemeral volumes included.
 	Claims []string
+	// Volumes counts those and its inline disks.
+	Volumes int
 	// Controller is the pod's direct owner, or the pod itself.
 	Controller manifest.Ref
 
@@ -52,6 +54,7 @@ func (c *Cluster) NewPod(object *manifest.Object, source *corev1.Pod, like *Pod)
 			pod.Claims = append(pod.Claims, claim)
 		}
 	}
+	pod.Volumes = len(pod.Claims) + InlineDisks(&source.Spec)
 	pod.priority, pod.hasPriority = ptr.Deref(pod.Spec.Priority, 0), pod.Spec.Priority != nil
 	pod.stays = pod.mirror || kinds.Named(pod.Controller.Kind).Controller.PerNode()
 	pod.sort, pod.displaced = sortOf(pod), !pod.Stays() && pod.Controller != object.Ref
@@ -128,10 +131,10 @@ type podIndex struct {
 	terms    termIndex
 	// bySort holds the displaceable pods.
 	bySort map[Digest][]*Pod
-	// largest and mostClaims bound every displaceable pod that there has been, and heaviest
+	// largest and mostVolumes bound every displaceable pod that there has been, and heaviest
 	// those of any one node together.
 	largest, heaviest Resources
-	mostClaims        int64
+	mostVolumes       int64
 }
 
 func newPodIndex(size int) *podIndex {
@@ -177,7 +180,7 @@ func (c *Cluster) addPod(pod *Pod) {
 	}
 	if pod.Displaced() {
 		file(x.bySort, pod.sort, pod)
-		x.largest, x.mostClaims = x.largest.Raise(pod.Requests), max(x.mostClaims, int64(len(pod.Claims)))
+		x.largest, x.mostVolumes = x.largest.Raise(pod.Requests), max(x.mostVolumes, int64(pod.Volumes))
 	}
 	if pod.Spec.NodeName == "" {
 		x.unscheduled = append(x.unscheduled, pod)

@@ -180,6 +180,16 @@ func (c *Cluster) slotOf(pod *Pod, volume *corev1.Volume, csiNode *storagev1.CSI
 	return attach.OfUnboundClaim(claim, existing[storagev1.StorageClass](c, "StorageClass", "", class), csiNode)
 }
 
+// InlineDisks counts the volumes that have no claim and still take an attach slot.
+func InlineDisks(spec *corev1.PodSpec) (disks int) {
+	for i := range spec.Volumes {
+		if _, attached := attach.OfInlineVolume(&spec.Volumes[i], "", &storagev1.CSINode{}); attached {
+			disks++
+		}
+	}
+	return disks
+}
+
 func (c *Cluster) slotOfAttachment(attachment *storagev1.VolumeAttachment) (attach.Volume, bool) {
 	name := attachment.Spec.Source.PersistentVolumeName
 	if name == nil || attachment.Spec.Attacher == "" {

@@ -92,7 +92,7 @@ func (s *search) observeStuck(p *control.Pod) {
 	}
 	for pod := range s.sim.Outranked(p.Pod, !readsLower) {
 		// Under a floor, a victim can still free an attach slot.
-		if s.floor != nil && !readsLower && len(pod.Claims) == 0 {
+		if s.floor != nil && !readsLower && pod.Volumes == 0 {
 			continue
 		}
 		if s.disturbed = true; len(s.outranked) > mostVictimsListed {

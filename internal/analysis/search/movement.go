@@ -51,14 +51,14 @@ type movementKey struct {
 	nodes          cluster.Digest
 	lost           int
 	dead, upgrades bool
-	// repeats is true if pods may be replaced other than by the target, or more than once.
+	// repeats is true if pods may be made or replaced other than by the movers, or more than once.
 	repeats bool
 }
 
 // movementOn returns what moves in the play while a target is out. The zero target stands for any, or for none.
 func (p *play) movementOn(t target) *movement {
 	key, played := movementKey{}, p.played()
-	key.repeats = p.ownPhase() || played.IsChain()
+	key.repeats = p.ownPhase() || played.IsChain() || p.Workload != nil && p.Workload.Dormant
 	switch {
 	case !played.Displaces():
 		t = target{}

@@ -36,12 +36,11 @@ func (e *Explorer) large() bool { return len(e.view.Nodes) > mostNodesReadClosel
 // groupOf bounds any one pod that a workload may make.
 func (e *Explorer) groupOf(w *control.Workload) prove.Group {
 	return e.groups.Get(w, func() prove.Group {
-		group := prove.Group{
-			Pods: 1, Volumes: int64(w.Claims()), On: e.view.NoNodes(), Daemon: w.Manager.PerNode(), Priority: math.MinInt32,
-		}
+		group := prove.Group{Pods: 1, On: e.view.NoNodes(), Daemon: w.Manager.PerNode(), Priority: math.MinInt32}
 		for _, revision := range w.EveryRevision() {
 			pod := e.Catalog.AdmittedPod(revision)
 			group.Each, group.Priority = group.Each.Raise(pod.Requests), max(group.Priority, ptr.Deref(pod.Spec.Priority, 0))
+			group.Volumes = max(group.Volumes, int64(w.Claims()+cluster.InlineDisks(pod.Spec)))
 			group.On.Join(e.Catalog.Eligible(revision))
 		}
 		return group
@@ -101,7 +100,7 @@ func (e *Explorer) replacementLike(pod *cluster.Pod) mover {
 		return schedule.EligibleFor(e.view, schedule.AdmittedPod{Spec: &spec})
 	})
 	group := prove.Group{
-		Pods: 1, Each: pod.Requests, Volumes: int64(len(pod.Claims)), On: nodes, Priority: e.view.PriorityOf(pod),
+		Pods: 1, Each: pod.Requests, Volumes: int64(pod.Volumes), On: nodes, Priority: e.view.PriorityOf(pod),
 	}
 	return mover{Group: group, pod: pod}
 }

@@ -40,7 +40,7 @@ func (e *Explorer) withVolumes() []prove.Group {
 		}
 	}
 	for _, pods := range e.sorts() {
-		for i := 0; i < len(pods) && (!e.large() || len(pods[0].Claims) > 0); i++ {
+		for i := 0; i < len(pods) && (!e.large() || pods[0].Volumes > 0); i++ {
 			m := e.replacementOf(pods[i])
 			// Each replacement may come with a new volume.
 			if _, exact := e.view.Reach(pods[i]); !exact {
