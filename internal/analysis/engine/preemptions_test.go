@@ -71,6 +71,13 @@ func TestBoundsAllowForAllThatOthersCanDo(t *testing.T) {
 		cluster              []string
 	}{
 		{
+			name: "a small pod preempts a large one, which takes the only room", scenario: "node-loss=t1",
+			cluster: join(
+				nodes(8, "a1", "s1", "t1"), deployed("batch", 8, "", "a1"),
+				deployed("urgent", 1, inZones("high", "a", "t"), "t1"), deployed("web", 1, inZones("", "s", "t"), "t1"),
+			),
+		},
+		{
 			name: "a sibling with a volume of its own takes the zone that a pod has preempted in", scenario: "drain=a0",
 			cluster: join(
 				nodes(17, "a0"), nodes(8, "a1", "a2", "b1", "s1", "s2", "s3"),

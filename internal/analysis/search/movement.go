@@ -161,6 +161,35 @@ func (p *play) loadOn(t target) *prove.Load {
 	return m.loadOf(slices.DeleteFunc(slices.Clone(m.movers), takesPart))
 }
 
+// loadToProve is loadOn for a proof. Where everyone who looks for a node takes part, their
+// victims may still be outsiders: a search notices when it meets one, but a count does not.
+func (p *play) loadToProve(t target) *prove.Load {
+	if !p.everyone {
+		return p.loadOn(t)
+	}
+	m, nodes := p.movementOn(t), p.view.NoNodes()
+	if len(m.tiers) == 0 {
+		return nil
+	}
+	for _, w := range p.participants {
+		nodes.Join(p.groupOf(w).On)
+	}
+	victims := m.preemptions.Victims
+	intrudes := func(v prove.Victim) bool {
+		if !victims.Groups[v.Group].On.Meets(nodes) || m.preemptions.Spares(v.Pod) {
+			return false
+		}
+		w := p.Catalog.Of(v.Pod)
+		return w == nil || !p.takesPart(w)
+	}
+	for _, node := range victims.OnNode {
+		if slices.ContainsFunc(node.Unlimited, intrudes) || slices.ContainsFunc(node.Ranked, intrudes) {
+			return prove.NewLoad(nil, m.out, m.preemptions)
+		}
+	}
+	return nil
+}
+
 // possibleLoads lists the loads of which one may come.
 func (p *play) possibleLoads() []*prove.Load {
 	targets := p.targets

@@ -122,9 +122,13 @@ func (p *play) inEveryTrial(sim *control.Simulation, holds func(prove.Trial) boo
 		sim.SetStatus(status)
 		return holds(trial)
 	}
-	trial := prove.Trial{Again: !p.Scenario.OnlyDeploys()}
+	trial, loadOn := prove.Trial{Again: !p.Scenario.OnlyDeploys()}, p.loadToProve
+	// A retry with fewer facts is about the participants alone.
+	if sim.Facts != nil {
+		loadOn = p.loadOn
+	}
 	if len(p.targets) == 0 {
-		if trial.Load = p.loadOn(target{}); p.targeted.Exists() {
+		if trial.Load = loadOn(target{}); p.targeted.Exists() {
 			trial.Lost = p.atOnce()
 		}
 		// New nodes lack what tied a pod to the old ones, so the end of a replacement is a trial of its own.
@@ -134,7 +138,7 @@ func (p *play) inEveryTrial(sim *control.Simulation, holds func(prove.Trial) boo
 	trial.Settled = p.fixed() && !p.everyone && p.displaces()
 	return !slices.ContainsFunc(p.targets, func(t target) bool {
 		status := sim.Status()
-		if trial.Load = p.loadOn(t); p.evicts() {
+		if trial.Load = loadOn(t); p.evicts() {
 			status.Cordoned = t.nodes
 		} else {
 			status.Dead = t.nodes
