@@ -138,20 +138,21 @@ func TestBoundsAllowForAllThatOthersCanDo(t *testing.T) {
 	}
 }
 
-// Urgent preempts small, or big once a budget covers small. Only big's replacement makes queue preempt web.
+// Urgent preempts young, or the two old pods once a budget covers young. Only those make queue preempt web.
 func TestABoundIsNotKeptOnceABudgetChangesTheVictims(t *testing.T) {
 	t.Parallel()
 	model := load(parse(t, manifest.Cluster, join(
-		classes, nodes(4, "a1", "t1"), nodes(6, "b1"),
-		since(2, deployed("small", 1, "", "a1")), since(1, deployed("big", 3, "", "a1")),
-		deployed("urgent", 1, inZones("high", "a"), "t1"), deployed("queue", 2, inZones("middle", "b"), "t1"),
+		classes, nodes(10, "a1", "t1"), nodes(6, "b1"), nodes(4, "b2"),
+		since(3, deployed("young", 4, inZones("", "a"), "a1")),
+		since(2, deployed("old", 3, "", "a1")), since(1, deployed("older", 3, "", "a1")),
+		deployed("urgent", 4, inZones("high", "a"), "t1"), deployed("queue", 2, inZones("middle", "b"), "t1"),
 		deployed("web", 2, inZones("", "b"), "b1"),
 	)...))
 	request := engine.Request{Scenarios: list(selection("node-loss=t1"))}
 	if got := effectsOn(t, model, "Deployment", request); got != "" {
 		t.Errorf("with no budget, web has %q", got)
 	}
-	model.Put(parse(t, manifest.Cluster, budget("small", "maxUnavailable: 0"))[0])
+	model.Put(parse(t, manifest.Cluster, budget("young", "maxUnavailable: 0"))[0])
 	if got := effectsOn(t, model, "Deployment", request); got != "pending sometimes" {
 		t.Errorf("with the budget, web has %q", got)
 	}

@@ -68,14 +68,16 @@ func suspectsOf(c *cluster.Cluster, applied []*manifest.Object) []string {
 func TestKeptSuspectsAreThoseOfAClusterLoadedAfresh(t *testing.T) {
 	t.Parallel()
 	const (
-		high     = "priorityClassName: high,"
-		inZone   = high + "nodeSelector: {zone: z1},"
-		claim    = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: db}, spec: {volumeName: v}}"
+		high   = "priorityClassName: high,"
+		inZone = high + "nodeSelector: {zone: z1},"
+		claim  = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: db}, " +
+			"spec: {volumeName: v}}"
 		toShop   = "namespaces: [shop], "
 		byLabels = "namespaceSelector: {matchLabels: {tier: front}}, "
 	)
 	class := func(value int) string {
-		return fmt.Sprintf("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: %d}", value)
+		return fmt.Sprintf("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: %d}",
+			value)
 	}
 	volume := func(zone string) string {
 		return "{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {csi: {driver: d, volumeHandle: v}, " +
@@ -115,14 +117,14 @@ func TestKeptSuspectsAreThoseOfAClusterLoadedAfresh(t *testing.T) {
 		{name: "its volume moves", put: volume("z0, z1")},
 		{name: "a priority changes", put: class(20)},
 		{name: "a node changes its zone", put: zonalNode(7, 0)},
-		{name: "a lower pod comes that repels another namespace", put: replica("batch", "shy", 6, 1, repelling("web", toShop))},
+		{name: "a lower pod repels another namespace", put: replica("batch", "shy", 6, 1, repelling("web", toShop))},
 		{name: "it goes", gone: "batch/shy-6"},
 		{name: "a pod reads namespaces by label", put: replica("mail", "imap", 9, 4, inZone+repelling("job", byLabels))},
-		{name: "one gets that label", put: "{apiVersion: v1, kind: Namespace, metadata: {name: batch, labels: {tier: front}}}"},
+		{name: "one is labelled", put: "{apiVersion: v1, kind: Namespace, metadata: {name: batch, labels: {tier: front}}}"},
 		{name: "a pod that it reads there goes", gone: "batch/job-2"},
 		{name: "a request brings a pod that another reads", applied: deployment("shop", "web", "")},
 		{name: "the next request does not"},
-		{name: "a request brings a pod that repels another namespace", applied: deployment("x", "x", repelling("web", toShop))},
+		{name: "a request repels pods of another namespace", applied: deployment("x", "x", repelling("web", toShop))},
 		{name: "the next request does not"},
 		{name: "a request changes a priority", applied: class(30)},
 		{name: "the next request does not"},
