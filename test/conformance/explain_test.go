@@ -191,7 +191,7 @@ func (s stuck) check(t *testing.T, cp *controlplane.ControlPlane) {
 	cluster, err := live.Read(t.Context(), cp.Config, "test", nil)
 	must(t, err)
 	answer, err := engine.Load(cluster).
-		Explain(t.Context(), manifest.Ref{Kind: "Pod", Namespace: metav1.NamespaceDefault, Name: "stuck"})
+		Explain(t.Context(), manifest.Ref{Kind: "Pod", Namespace: metav1.NamespaceDefault, Name: "stuck"}, nil)
 	must(t, err)
 	if len(answer.Explanations) != 1 || len(answer.Results) != 1 || len(answer.Results[0].Findings) != 1 {
 		t.Fatalf("want one explanation and one finding, got %+v", answer)

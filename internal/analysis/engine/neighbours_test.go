@@ -168,9 +168,13 @@ func neighbourSituation(t *testing.T, random *rand.Rand) situation {
 func TestAPodThatIsPreemptedTwiceHoldsRoomThreeTimes(t *testing.T) {
 	t.Parallel()
 	within := func(class string, zones ...string) string {
-		return fmt.Sprintf("priorityClassName: %s, affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "+
-			"{nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [%s]}]}]}}}",
-			class, zoneKey, strings.Join(zones, ", "))
+		return fmt.Sprintf(
+			"priorityClassName: %s, affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "+
+				"{nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [%s]}]}]}}}",
+			class,
+			zoneKey,
+			strings.Join(zones, ", "),
+		)
 	}
 	one := func(name string, cpu int, pod, node string) []string {
 		return app{kind: "Deployment", name: name, replicas: 1, cpu: cpu, pod: pod}.running(node)
@@ -178,8 +182,16 @@ func TestAPodThatIsPreemptedTwiceHoldsRoomThreeTimes(t *testing.T) {
 	cluster := slices.Concat(
 		nodes(8, "a1", "b1", "c1", "d1", "t1"),
 		[]string{priorityClass("middle", 5), priorityClass("high", 10), budget("batch", "maxUnavailable: 0")},
-		one("batch", 8, "", "a1"), one("db", 8, within("middle", "d"), "d1"), one("urgent", 2, "priorityClassName: high", "t1"),
-		one("first", 1, within("middle", "a", "t"), "t1"), one("second", 1, within("middle", "b", "t"), "t1"),
+		one(
+			"batch",
+			8,
+			"",
+			"a1",
+		),
+		one("db", 8, within("middle", "d"), "d1"),
+		one("urgent", 2, "priorityClassName: high", "t1"),
+		one("first", 1, within("middle", "a", "t"), "t1"),
+		one("second", 1, within("middle", "b", "t"), "t1"),
 	)
 	for _, unreduced := range []bool{false, true} {
 		request := engine.Request{

@@ -107,7 +107,11 @@ func TestPreemptionsTakeNoMoreThanTheTailsAllow(t *testing.T) {
 		bound, most := l.closeGain(nil, nil, nil), int64(0)
 		for range 12 {
 			taken, deepest := playOnToys(residents, asks, random)
-			if most = max(most, taken); deepest[0] > len(l.ranked[0]) || deepest[1] > len(l.ranked[1]) || float64(taken) > bound {
+			if most = max(
+				most,
+				taken,
+			); deepest[0] > len(l.ranked[0]) || deepest[1] > len(l.ranked[1]) ||
+				float64(taken) > bound {
 				t.Fatalf("seed %d: %v take %d, to depths %v, of %v; the bound is %v", seed, asks, taken, deepest, residents, bound)
 			}
 		}

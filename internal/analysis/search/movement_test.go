@@ -57,8 +57,11 @@ func fullCluster(random *rand.Rand) string {
 	}
 	priorities := [][]int{{0, 5, 5, 5, 10}, {5, 5, 5, 10}, {0, 0, 5}}[random.IntN(3)]
 	for _, priority := range []int{0, 5, 10} {
-		fmt.Fprintf(&text, "---\n{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: p%d}, value: %[1]d}\n",
-			priority)
+		fmt.Fprintf(
+			&text,
+			"---\n{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: p%d}, value: %[1]d}\n",
+			priority,
+		)
 	}
 	for i := range len(free) * pick(3, 4, 6) {
 		size, labels := [2]int{pick(1, 1, 2, 2, 3, 5), pick(1, 2, 4, 6)}, fmt.Sprintf("{app: w%d}", i)
@@ -136,7 +139,10 @@ func newBoundsTest(t *testing.T, text string, s *scenario.Scenario, random *rand
 		if i%3 > 0 {
 			c.nodes.Keep(e.view.NodesIn(zones, cluster.Domain(i%3-1)))
 		}
-		pod := cluster.Resources{{Name: "cpu", Value: 1000 * (1 + random.Int64N(4))}, {Name: "memory", Value: 1 + random.Int64N(6)}}
+		pod := cluster.Resources{
+			{Name: "cpu", Value: 1000 * (1 + random.Int64N(4))},
+			{Name: "memory", Value: 1 + random.Int64N(6)},
+		}
 		for _, d := range b.sim.Usage.Dimensions() {
 			c.want = append(c.want, pod.Of(d.Resource))
 		}
@@ -206,7 +212,8 @@ func (b *boundsTest) notePreemption(move *control.Move, seen *[]prove.Preemptor)
 		// Those that may take any victims stand for higher pods, which are not among those seen.
 		limited := func(p prove.Preemptor) bool { return p.AnyOn.Empty() }
 		higher := slices.DeleteFunc(slices.Clone(so.Preemptors), limited)
-		if so.Spares(running) || prove.NewPreemptions(b.view, so.Victims, append(higher, *seen...), so.Unlimited).Spares(running) {
+		if so.Spares(running) ||
+			prove.NewPreemptions(b.view, so.Victims, append(higher, *seen...), so.Unlimited).Spares(running) {
 			return victim.Name + " is preempted, and out of reach"
 		}
 	}
