@@ -319,7 +319,7 @@ func (f *filler) bindLargestOn(b int) bool {
 
 func (f *filler) largerFirst(a, b int) int { return cmp.Compare(f.sorts[b].worth, f.sorts[a].worth) }
 
-// bindSpareOn binds a pod that takes none of the room aimed at, or outside those nodes one that the packing has left over.
+// bindSpareOn binds a pod that takes none of the room aimed at. Outside those nodes, one that is left over will do.
 func (f *filler) bindSpareOn(n cluster.NodeID) bool {
 	fits := func(p *control.Pod) bool { return f.sim.Fits(p.Pod, n) }
 	f.steps += 1 + len(f.queue)/64
