@@ -58,10 +58,8 @@ type Cluster struct {
 // object, and the mode is detected from the nodes; do not pass nil because
 // reading it failed. With neither, the error is [ErrLookup].
 func NewCluster(infrastructure runtime.Object, nodes []*corev1.Node) (Cluster, error) {
-	if value := reflect.ValueOf(
-		infrastructure,
-	); infrastructure == nil ||
-		value.Kind() == reflect.Pointer && value.IsNil() {
+	value := reflect.ValueOf(infrastructure)
+	if infrastructure == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		if len(nodes) == 0 {
 			return Cluster{}, fmt.Errorf("%w: there is no Infrastructure object and no node", ErrLookup)
 		}

@@ -39,9 +39,8 @@ func plainTar(members []member) ([]byte, error) {
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)
 	for _, m := range members {
-		if err := archive.WriteHeader(
-			&tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(m.data)), ModTime: modified},
-		); err != nil {
+		header := &tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(m.data)), ModTime: modified}
+		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(m.data); err != nil {

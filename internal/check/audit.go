@@ -132,10 +132,11 @@ func (a auditor) judge(o *manifest.Object, pod *corev1.Pod, findings []report.Fi
 	}
 	decision.Apply(&replacement.Spec)
 	finding := findings[0]
-	if i := slices.IndexFunc(
+	i := slices.IndexFunc(
 		findings,
 		func(f report.Finding) bool { return f.When == report.Always && lastDeleted(f) == pod.Name },
-	); i >= 0 {
+	)
+	if i >= 0 {
 		finding, p.Effect = findings[i], findings[i].Effect
 	} else if a.fitsNowhere(o, replacement) {
 		p.Effect = report.Pending

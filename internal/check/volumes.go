@@ -42,10 +42,11 @@ func (x *volumeIndex) volumesOf(pod *corev1.Pod) []locality.Volume {
 			continue
 		}
 		volume := locality.Volume{Claim: v.PersistentVolumeClaim.ClaimName}
-		if claim := lookUp[corev1.PersistentVolumeClaim](
+		claim := lookUp[corev1.PersistentVolumeClaim](
 			x,
 			manifest.Ref{Kind: "PersistentVolumeClaim", Namespace: pod.Namespace, Name: volume.Claim},
-		); claim != nil {
+		)
+		if claim != nil {
 			volume.PV = lookUp[corev1.PersistentVolume](x, manifest.Ref{Kind: "PersistentVolume", Name: claim.Spec.VolumeName})
 		}
 		volumes = append(volumes, volume)

@@ -18,6 +18,8 @@ import (
 
 const allScenarios report.Scenario = "all"
 
+var targetWords = map[scenario.Unit]string{scenario.Node: "NODE", scenario.Zone: "ZONE"}
+
 // scenarioFlags say what is played, and how far it is searched.
 type scenarioFlags struct {
 	scenarios scenarioList
@@ -27,11 +29,18 @@ type scenarioFlags struct {
 }
 
 func (f *scenarioFlags) register(cmd *cobra.Command) {
-	addGroup(cmd, groupScenario, func(flags *pflag.FlagSet) {
-		flags.Var(&f.scenarios, "scenario", "a `LIST` of "+joinWords(scenario.Names())+
-			", or all; drain=NODE, node-loss=NODE and zone-loss=ZONE name one target, and A+B plays B after A"+
-			" (default: all but upgrade)")
-	})
+	var targets, onRequest []string
+	for _, s := range scenario.All() {
+		if s.Last().TakesTarget() {
+			targets = append(targets, withTarget(string(s.Name), targetWords[s.Last().Unit]))
+		}
+		if s.OnRequest {
+			onRequest = append(onRequest, string(s.Name))
+		}
+	}
+	usage := fmt.Sprintf("a `LIST` of %s, or all; %s name one target, and A+B plays B after A (default: all but %s)",
+		joinWords(scenario.Names()), joinWithAnd(targets), joinWithAnd(onRequest))
+	addGroup(cmd, groupScenario, func(flags *pflag.FlagSet) { flags.Var(&f.scenarios, "scenario", usage) })
 	completeFlag(cmd, "scenario", func() []report.Scenario { return append(scenario.Names(), allScenarios) })
 	f.registerSettings(cmd)
 }
@@ -129,7 +138,7 @@ func selectionsOf(word string) ([]engine.Selection, error) {
 		case s == nil && name != string(allScenarios):
 			return nil, fmt.Errorf("no scenario is called %q; want all, or any of %s", name, joinWords(scenario.Names()))
 		case hasTarget && (s == nil || !s.Last().TakesTarget()):
-			return nil, fmt.Errorf("%s takes no target; drain, node-loss and zone-loss do", name)
+			return nil, fmt.Errorf("%s takes no target; %s do", name, joinWithAnd(namesWithTargets()))
 		case hasTarget && target == "":
 			return nil, fmt.Errorf("%s= needs a target after it", name)
 		}
@@ -144,4 +153,20 @@ func selectionsOf(word string) ([]engine.Selection, error) {
 		return []engine.Selection{chain}, nil
 	}
 	return nil, fmt.Errorf("%s: a chain has two scenarios, as in node-loss+drain", word)
+}
+
+func namesWithTargets() (names []string) {
+	for _, s := range scenario.All() {
+		if s.Last().TakesTarget() {
+			names = append(names, string(s.Name))
+		}
+	}
+	return names
+}
+
+func joinWithAnd(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return joinWords(words[:last]) + " and " + words[last]
+	}
+	return joinWords(words)
 }

@@ -47,7 +47,7 @@ type Kind struct {
 	// FixedSelector is true where the selector is the one field that an update may not change.
 	FixedSelector bool
 
-	// code is nil for a custom resource, which package manifest reads as a Deployment.
+	// code is nil for a custom resource, which manifest/translate.go must read as a Deployment.
 	code anyCode
 }
 

@@ -52,12 +52,8 @@ func writeHTML(out *bufio.Writer, r *report.Report, opts Options) error {
 		return err
 	}
 	fmt.Fprint(out, `<script type="application/json" id="data">`)
-	if err := json.MarshalWrite(
-		jsonEscaper{out},
-		pageDataOf(r, o, s, opts),
-		jsonOptions,
-		jsontext.EscapeForHTML(true),
-	); err != nil {
+	err = json.MarshalWrite(jsonEscaper{out}, pageDataOf(r, o, s, opts), jsonOptions, jsontext.EscapeForHTML(true))
+	if err != nil {
 		return err
 	}
 	fmt.Fprint(out, "</script>\n")

@@ -232,10 +232,8 @@ func (s *server) workloadsOf(r *report.Report) []*manifest.Object {
 	for _, result := range r.Results {
 		kind, rest, _ := strings.Cut(result.Workload, "/")
 		namespace, name, _ := strings.Cut(rest, "/")
-		if o := s.store.Get(
-			manifest.Ref{Kind: kind, Namespace: namespace, Name: name},
-		); o != nil &&
-			len(result.Findings) > 0 {
+		o := s.store.Get(manifest.Ref{Kind: kind, Namespace: namespace, Name: name})
+		if o != nil && len(result.Findings) > 0 {
 			objects = append(objects, o)
 		}
 	}

@@ -35,10 +35,8 @@ func (s *suite) execute(cmd *exec.Cmd, worstStatus int) outcome {
 	start := time.Now()
 	err := cmd.Run()
 	took := time.Since(start)
-	if exit, ok := errors.AsType[*exec.ExitError](
-		err,
-	); err != nil &&
-		(!ok || !exit.Exited() || exit.ExitCode() > worstStatus) {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if err != nil && (!ok || !exit.Exited() || exit.ExitCode() > worstStatus) {
 		s.Fatalf("%s: %v\n%s%s", cmd, err, tail(stdout.Bytes()), tail(stderr.Bytes()))
 	}
 	return outcome{took, cmd.ProcessState.UserTime(), peakMemory(cmd.ProcessState), stdout.Bytes()}

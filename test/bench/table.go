@@ -44,10 +44,8 @@ func (s *suite) hardware() string {
 	if model := procField("/proc/cpuinfo", "model name"); model != "" {
 		parts[0] += " of " + model
 	}
-	if kibibytes, err := strconv.ParseFloat(
-		strings.TrimSuffix(procField("/proc/meminfo", "MemTotal"), " kB"),
-		64,
-	); err == nil {
+	kibibytes, err := strconv.ParseFloat(strings.TrimSuffix(procField("/proc/meminfo", "MemTotal"), " kB"), 64)
+	if err == nil {
 		parts = append(parts, fmt.Sprintf("%.0f GiB of memory", kibibytes/(1<<20)))
 	}
 	parts = append(parts, runtime.GOOS+"/"+runtime.GOARCH, runtime.Version())

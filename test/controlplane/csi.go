@@ -139,11 +139,8 @@ func driverOfClass(class *storagev1.StorageClass) (driver string, allowed []core
 	if err != nil {
 		return class.Provisioner, class.AllowedTopologies
 	}
-	if migrated, err := translator.TranslateInTreeStorageClassToCSI(
-		klog.Background(),
-		class.Provisioner,
-		class,
-	); err == nil {
+	migrated, err := translator.TranslateInTreeStorageClassToCSI(klog.Background(), class.Provisioner, class)
+	if err == nil {
 		class = migrated
 	}
 	return driver, class.AllowedTopologies

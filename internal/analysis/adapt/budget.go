@@ -122,12 +122,8 @@ func (f *fitting) add(budget *policyv1.PodDisruptionBudget) error {
 // loosen changes a budget of the Deployment alone that would block a drain.
 func (f *fitting) loosen(o *manifest.Object) error {
 	budget := manifest.As[policyv1.PodDisruptionBudget](o).DeepCopy()
-	mustGo, replicas, unavailable, why := 1, f.fewest, intstr.FromInt32(
-		1,
-	), "it let none of "+counted(
-		f.fewest,
-		"pod",
-	)+" go"
+	mustGo, replicas, unavailable := 1, f.fewest, intstr.FromInt32(1)
+	why := "it let none of " + counted(f.fewest, "pod") + " go"
 	if f.nodes == 1 && f.most > 1 {
 		mustGo, replicas, unavailable, why = f.most, f.most, intstr.FromString("100%"), "all the pods are on one node"
 	}

@@ -158,13 +158,8 @@ func (f *fitting) fitReplicas(roomApart int) {
 	}
 	if f.options.ControlPlane {
 		limit := cmp.Or(f.options.MaxReplicas, f.Replicas)
-		replicas, why = int(
-			f.topology.Replicas(int32(limit)),
-		), fmt.Sprintf(
-			"the topology is %s, and the cap %d",
-			cmp.Or(f.topology.Mode, "not known"),
-			limit,
-		)
+		replicas = int(f.topology.Replicas(int32(limit)))
+		why = fmt.Sprintf("the topology is %s, and the cap %d", cmp.Or(f.topology.Mode, "not known"), limit)
 		lower(roomApart, "there is room for "+counted(roomApart, "pod")+" with one to a node")
 		if f.obstacle != "" {
 			lower(f.Replicas, f.obstacle)

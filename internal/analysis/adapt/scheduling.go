@@ -38,12 +38,8 @@ func (f *fitting) fitScheduling(roomApart int) error {
 	} else if terms < 0 {
 		f.say(f.Object, "removed the required anti-affinity: there is one replica")
 	}
-	if old, now := maxUnavailable(
-		before,
-	), maxUnavailable(
-		f.deployment,
-	); now != nil &&
-		!equality.Semantic.DeepEqual(old, now) {
+	old, now := maxUnavailable(before), maxUnavailable(f.deployment)
+	if now != nil && !equality.Semantic.DeepEqual(old, now) {
 		f.say(f.Object, "changed maxUnavailable from %s to %s: an old pod may have to leave before a new one fits", old, now)
 	}
 	return nil
@@ -87,10 +83,8 @@ func (f *fitting) unblockRollout() {
 	if f.most == 1 && f.nodes > 1 && f.singleNodeClaim() != "" {
 		room = 1 // on another node the new pod would wait for the old one's volume
 	}
-	if unavailable := maxUnavailable(
-		f.deployment,
-	); unavailable != nil && room <= f.most &&
-		podsOf(unavailable, room) == 0 {
+	unavailable := maxUnavailable(f.deployment)
+	if unavailable != nil && room <= f.most && podsOf(unavailable, room) == 0 {
 		f.deployment.Spec.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(1))
 	}
 }

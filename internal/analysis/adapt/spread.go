@@ -54,11 +54,8 @@ func (p *planner) fitSpread(w cluster.Workload) {
 		}
 		if have := domains.Usable + domains.Closed; constraint.MinDomains != nil && int(*constraint.MinDomains) > have {
 			why := "the pod can reach " + counted(have, "domain")
-			if zones, pinned := spread.PinnedZones(
-				w.Spec,
-				constraint.TopologyKey,
-			); pinned &&
-				len(zones) < int(*constraint.MinDomains) {
+			zones, pinned := spread.PinnedZones(w.Spec, constraint.TopologyKey)
+			if pinned && len(zones) < int(*constraint.MinDomains) {
 				why = "the pod is pinned to " + strings.Join(zones, ", ")
 			}
 			p.say(

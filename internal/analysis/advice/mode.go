@@ -29,10 +29,8 @@ func (a *adviser) failoverMode(o *manifest.Object) {
 		if d.Name != driver {
 			continue
 		}
-		if mode := locality.Mode(
-			attributes[d.ModeKey],
-		); mode != "" && mode != locality.Durability &&
-			mode != locality.Availability {
+		mode := locality.Mode(attributes[d.ModeKey])
+		if mode != "" && mode != locality.Durability && mode != locality.Availability {
 			meant := cmp.Or(d.DefaultMode, locality.Durability)
 			message := fmt.Sprintf("the failover mode %q means nothing, so it counts as %s", mode, meant)
 			if meant == locality.Availability {

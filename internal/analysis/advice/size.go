@@ -97,11 +97,8 @@ func theShapes(names []string) string {
 // strictestBudget leaves out a budget that lets no pod go, which blocks on any cluster.
 func (a *adviser) strictestBudget(w cluster.Workload, replicas int) (stay int, why report.Cause) {
 	for _, o := range a.view.BudgetsOver(w) {
-		if pods, field := cluster.MustStay(
-			manifest.As[policyv1.PodDisruptionBudget](o),
-			replicas,
-		); pods > stay &&
-			pods < replicas {
+		pods, field := cluster.MustStay(manifest.As[policyv1.PodDisruptionBudget](o), replicas)
+		if pods > stay && pods < replicas {
 			stay, why = pods, cause(o, field, "keeps %d of %d pods running", pods, replicas)
 		}
 	}
@@ -142,10 +139,8 @@ func (a *adviser) preferredOnly(w cluster.Workload) {
 	hardSpread := func(c corev1.TopologySpreadConstraint) bool {
 		return isHard(c) && w.Under(c.LabelSelector)
 	}
-	if _, port := prove.HostPort(
-		w.Spec,
-	); at < 0 || port != 0 ||
-		len(a.view.TermsOver(w, w, cluster.Repels)) > 0 ||
+	_, port := prove.HostPort(w.Spec)
+	if at < 0 || port != 0 || len(a.view.TermsOver(w, w, cluster.Repels)) > 0 ||
 		slices.ContainsFunc(w.Spec.TopologySpreadConstraints, hardSpread) {
 		return
 	}

@@ -25,10 +25,11 @@ func (a *adviser) volume(o *manifest.Object) {
 		return
 	}
 	if affinity := pv.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
-		if at := slices.IndexFunc(
+		at := slices.IndexFunc(
 			affinity.Required.NodeSelectorTerms,
 			func(t corev1.NodeSelectorTerm) bool { return len(t.MatchFields) > 0 },
-		); at >= 0 {
+		)
+		if at >= 0 {
 			a.anywhere(
 				volumeMatchFields,
 				o,

@@ -106,11 +106,8 @@ func (s *Study) fullness(p pool.Pool, usages []usage) []report.Fullness {
 		f := report.Fullness{Zone: name, Nodes: count, Now: now.percent(usage{}, whole)}
 		for _, lost := range losses {
 			left, survives := own(lost)
-			if after := left.percent(
-				lost.usage,
-				whole.plus(lost.usage, -1),
-			); survives && len(losses) > 1 &&
-				after > f.AfterLoss {
+			after := left.percent(lost.usage, whole.plus(lost.usage, -1))
+			if survives && len(losses) > 1 && after > f.AfterLoss {
 				f.AfterLoss, f.Lost = after, lost.name
 			}
 		}

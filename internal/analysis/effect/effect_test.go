@@ -31,7 +31,7 @@ func TestWhatIsTrueAtRest(t *testing.T) {
 		"none is left":   {control.Verdict{Desired: 1, Unstarted: 1}, pending | effect.Incomplete | effect.Starved},
 		"one never goes": {control.Verdict{Desired: 1, Ready: 1, Blocked: 1}, blocked},
 	} {
-		if got := effect.Of(c.verdict); got != c.want {
+		if got := effect.Of(c.verdict) &^ effect.Alone.Bit(); got != c.want {
 			t.Errorf("%s: got %b, want %b", name, got, c.want)
 		}
 	}
@@ -51,7 +51,9 @@ func TestTheSchemaKnowsEveryEffect(t *testing.T) {
 	schema, err := os.ReadFile("../../../docs/report.schema.json")
 	var names []string
 	for _, e := range effect.All() {
-		names = append(names, `"`+string(e.Name)+`"`)
+		if e != effect.Alone {
+			names = append(names, `"`+string(e.Name)+`"`)
+		}
 	}
 	want := `"effect": {"enum": [` + strings.Join(names, ", ") + "]"
 	if err != nil || !strings.Contains(string(schema), want) {

@@ -63,6 +63,14 @@ func (o Occurrence) verb(sure, bare string) string {
 	return sure
 }
 
+// after puts the event before what happens to the pods.
+func (o Occurrence) after(fate string) string {
+	if o.Event == "" {
+		return fate
+	}
+	return "after " + o.Event + ", " + fate
+}
+
 // rolling reports whether the pods in question are the new ones of an update.
 func (o Occurrence) rolling() bool {
 	return o.Phase.Means == scenario.Updating || o.Phase.Means == scenario.Applying && o.Workload.Replaces()

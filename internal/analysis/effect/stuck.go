@@ -13,7 +13,7 @@ var Pending = &Effect{
 	In:      always,
 	AtRest:  control.Verdict.Pending,
 	Grade:   gradeStuck,
-	Message: func(o Occurrence) string { return o.after(pendingFate(o)+o.behind()) + o.wayOut() },
+	Message: func(o Occurrence) string { return o.stuckAfter(pendingFate(o)+o.behind()) + o.wayOut() },
 	Fate:    pendingFate,
 }
 
@@ -26,7 +26,7 @@ var Rejected = &Effect{
 	AtRest: func(v control.Verdict) int { return v.Rejected },
 	Grade:  gradeStuck,
 	Message: func(o Occurrence) string {
-		return o.after(rejectedFate(o) + o.behind() + " (" + o.Verdict.Refusal + ")")
+		return o.stuckAfter(rejectedFate(o) + o.behind() + " (" + o.Verdict.Refusal + ")")
 	},
 	Fate: rejectedFate,
 }
@@ -77,13 +77,10 @@ func (o Occurrence) never(one, many, bare string) string {
 	return o.who() + " " + agree(o.Pods, one, many)
 }
 
-// after puts the event before what happens to the pods.
-func (o Occurrence) after(fate string) string {
-	switch {
-	case o.Event == "":
-		return fate
-	case o.rolling():
+// stuckAfter is after for a fate that keeps a rollout from ending.
+func (o Occurrence) stuckAfter(fate string) string {
+	if o.Event != "" && o.rolling() {
 		return o.Event + " " + o.verb("hangs", "hang") + ": " + fate
 	}
-	return "after " + o.Event + ", " + fate
+	return o.after(fate)
 }

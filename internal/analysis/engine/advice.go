@@ -98,15 +98,9 @@ func (r *run) returning(w *control.Workload, drains, loses bool) (string, []repo
 	}
 	field := revision.Path + "tolerations"
 	for i, toleration := range revision.Written.Tolerations {
-		if cordoned, dead := schedule.Returns(
-			&corev1.PodSpec{
-				Tolerations: []corev1.Toleration{
-					toleration,
-					{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
-				},
-			},
-		); cordoned ||
-			dead {
+		staysOn := corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute}
+		spec := &corev1.PodSpec{Tolerations: []corev1.Toleration{toleration, staysOn}}
+		if cordoned, dead := schedule.Returns(spec); cordoned || dead {
 			field = fmt.Sprintf("%stolerations[%d]", revision.Path, i)
 			break
 		}
@@ -127,10 +121,8 @@ func (r *run) emptied(w *control.Workload) (string, []report.Cause) {
 			continue
 		}
 		pv, object := cluster.Get[*corev1.PersistentVolume](view, "PersistentVolume", "", claim.Spec.VolumeName)
-		if record, ok := r.model.drivers.Inspect(
-			pv,
-		); ok && record.Mode == locality.Availability && len(record.Owners) > 0 &&
-			view.NodesReaching(pv).Len() > 1 {
+		record, ok := r.model.drivers.Inspect(pv)
+		if ok && record.Mode == locality.Availability && len(record.Owners) > 0 && view.NodesReaching(pv).Len() > 1 {
 			claims = append(claims, name)
 			causes = append(
 				causes,
@@ -141,7 +133,6 @@ func (r *run) emptied(w *control.Workload) (string, []report.Cause) {
 	if len(claims) == 0 {
 		return "", nil
 	}
-	return "a drain moves the pod of claim " + fact.List(
-		claims,
-	) + " to another node, where its availability volume starts empty", causes
+	const words = "a drain moves the pod of claim %s to another node, where its availability volume starts empty"
+	return fmt.Sprintf(words, fact.List(claims)), causes
 }

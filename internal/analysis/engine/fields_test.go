@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/analysis/engine"
@@ -71,7 +70,7 @@ func TestEveryFieldOfTheAPIHasBeenDecidedOn(t *testing.T) {
 	walk(reflect.TypeFor[corev1.Node]())
 	for _, kind := range kinds.Workloads() {
 		if kind.BuiltIn() {
-			walk(scheme.Scheme.AllKnownTypes()[kind.GroupVersionKind])
+			walk(reflect.TypeOf(kind.Empty()))
 		}
 	}
 	for name := range byType {

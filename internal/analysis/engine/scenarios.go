@@ -51,10 +51,8 @@ func (r *run) addQuestion(name report.Scenario, selections []Selection) error {
 		if selection.Scenario != name {
 			continue
 		}
-		if err := errors.Join(
-			r.checkTarget(s.Phases[0], selection.FirstTarget),
-			r.checkTarget(s.Last(), selection.Target),
-		); err != nil {
+		err := errors.Join(r.checkTarget(s.Phases[0], selection.FirstTarget), r.checkTarget(s.Last(), selection.Target))
+		if err != nil {
 			return err
 		}
 		asked, everywhere = true, everywhere || selection == Selection{Scenario: name}

@@ -91,8 +91,10 @@ func (s Subject) withoutRules(outcome *search.Outcome) Reason {
 		return s.missingRule(allItsPods)
 	case n != cluster.NoNode && view.Registered().Len() == 1:
 		return Blame(view.Nodes[n].Object, "metadata.name", "is the cluster's only node")
+	case outcome.Effect == report.Pending:
+		return Blame(s.Workload.Latest().Object, "", "the cluster has no node that is in service")
 	}
-	return Blame(s.Workload.Latest().Object, "", "the cluster has no node that is in service")
+	return Blame(s.Workload.Latest().Object, "", "this happens whatever its rules are")
 }
 
 // OnlyByStorage reports whether a workload's volumes alone, and nothing else by itself, bring an outcome about.

@@ -120,13 +120,8 @@ func (s *situation) forNodeAffinity(w *workload, terms []corev1.NodeSelectorTerm
 
 // replaceNodeName lets the scheduler see the pod, and with it the pod's claims.
 func (s *situation) replaceNodeName(w *workload) {
-	if node := valueOf[*corev1.Node](
-		s.trial,
-		"Node",
-		"",
-		w.Spec.NodeName,
-	); node != nil &&
-		node.Labels[corev1.LabelHostname] != "" {
+	node := valueOf[*corev1.Node](s.trial, "Node", "", w.Spec.NodeName)
+	if node != nil && node.Labels[corev1.LabelHostname] != "" {
 		s.edit(w.Object, costSlip, func(d *draft) wording {
 			d.remove(w.spec.to("nodeName"))
 			d.set(w.spec.to("nodeSelector", corev1.LabelHostname), asJSON(node.Labels[corev1.LabelHostname]))
@@ -147,10 +142,8 @@ func (s *situation) forNode(o *manifest.Object, node *corev1.Node, field path) {
 	case field.under("spec", "unschedulable"):
 		s.edit(o, costPlace, func(d *draft) wording {
 			d.remove(field)
-			if i := slices.IndexFunc(
-				node.Spec.Taints,
-				func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable },
-			); i >= 0 {
+			i := slices.IndexFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+			if i >= 0 {
 				d.remove(path{"spec", "taints"}.at(i))
 			}
 			return wording{"lift the cordon", "whatever the node was cordoned for"}

@@ -153,10 +153,8 @@ func (s *situation) letDaemonPreempt(w *workload) {
 // revisionLabel is the label that tells a workload's old pods from its new ones, where both run at once.
 func (w *workload) revisionLabel() string {
 	switch w.Kind {
-	case "Deployment":
-		return appsv1.DefaultDeploymentUniqueLabelKey
-	case "Rollout":
-		return "rollouts-pod-template-hash"
+	case "Deployment", "Rollout":
+		return kinds.Named(w.Kind).HashLabel
 	}
 	return ""
 }

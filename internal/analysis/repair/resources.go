@@ -98,11 +98,8 @@ func (s *situation) forResources(w *workload, field path) {
 		rungs := ladderFrom(name, limit)
 		s.editBy(w.Object, costReplicas, rungs.rungsBelow(), func(d *draft, strength int) wording {
 			lower := rungs.below(strength)
-			if d.set(
-				at.to("limits", string(name)),
-				asJSON(lower),
-			); request.Cmp(*lower) > 0 &&
-				d.at(at.to("requests", string(name))) != nil {
+			d.set(at.to("limits", string(name)), asJSON(lower))
+			if request.Cmp(*lower) > 0 && d.at(at.to("requests", string(name))) != nil {
 				d.set(at.to("requests", string(name)), asJSON(lower))
 			}
 			return wording{

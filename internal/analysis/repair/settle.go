@@ -27,10 +27,8 @@ func (g *loadedCluster) schedule(pods []*corev1.Pod) bool {
 		if len(ranked) == 0 {
 			return false
 		}
-		pod.Spec.NodeName = slices.MaxFunc(
-			ranked,
-			func(a, b engine.NodeScore) int { return cmp.Compare(a.Score, b.Score) },
-		).Node
+		best := slices.MaxFunc(ranked, func(a, b engine.NodeScore) int { return cmp.Compare(a.Score, b.Score) })
+		pod.Spec.NodeName = best.Node
 		g.model.Put(newObject("Pod", pod))
 	}
 	return true

@@ -156,10 +156,11 @@ func (s *situation) keepApart(w *workload) {
 	if s.supports(matchLabelKeysSince) && w.revisionLabel() != "" {
 		labelKeys = []string{w.revisionLabel()}
 	}
-	if i := slices.IndexFunc(
+	i := slices.IndexFunc(
 		w.Spec.TopologySpreadConstraints,
 		func(c corev1.TopologySpreadConstraint) bool { return c.TopologyKey == key },
-	); i >= 0 {
+	)
+	if i >= 0 {
 		s.edit(w.Object, costSlip, func(d *draft) wording {
 			at, old := list.at(i), w.Spec.TopologySpreadConstraints[i]
 			d.set(at.to("whenUnsatisfiable"), asJSON(corev1.DoNotSchedule))

@@ -141,13 +141,8 @@ func (s *situation) forVolume(o *manifest.Object, volume *corev1.PersistentVolum
 			for i, term := range volume.Spec.NodeAffinity.Required.NodeSelectorTerms {
 				for j, expression := range term.MatchExpressions {
 					for k, name := range expression.Values {
-						if node := valueOf[*corev1.Node](
-							s.trial,
-							"Node",
-							"",
-							name,
-						); node != nil &&
-							expression.Key == corev1.LabelHostname {
+						node := valueOf[*corev1.Node](s.trial, "Node", "", name)
+						if node != nil && expression.Key == corev1.LabelHostname {
 							d.set(
 								field.to("required", "nodeSelectorTerms").at(i).to("matchExpressions").at(j).to("values").at(k),
 								asJSON(node.Labels[expression.Key]),

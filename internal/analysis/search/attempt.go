@@ -80,13 +80,15 @@ func (p *play) searchWithin(sim *control.Simulation, b bounds, allowance int, sa
 // restartForEver returns nil unless it proves that a restart has no effect. It forgets
 // which pods have had their turn, which leaves far fewer states and loses no history.
 func (p *play) restartForEver(b bounds) *result {
-	if p.Unreduced || p.Scenario != scenario.Restart || p.quorums != nil || b.certain != 0 {
+	// Such a restart comes to rest only where a pod is stuck, so it says nothing of any other effect.
+	understood := b.possible&^(pending|rejected) == 0
+	if p.Unreduced || p.Scenario != scenario.Restart || !understood || b.certain != 0 {
 		return nil
 	}
 	endless := *p
 	endless.endless = true
 	s := endless.newSearch(endless.simulation(nil, false), goal{can: b.possible, survey: true})
-	if !s.run(false) || s.disturbed || s.seen&s.can != 0 {
+	if finished := s.run(false) && !s.disturbed; !finished || s.seen&b.possible != 0 {
 		return nil
 	}
 	return &result{search: s, proven: true, guesses: s.sim.Unmodelled()}

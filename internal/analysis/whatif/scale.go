@@ -38,13 +38,8 @@ func (w *Changed) scale(c Change) error {
 		bounds, ok := autoscale.BoundsOf(o)
 		return ok && bounds.Target == scaled.Ref
 	}
-	w.Cluster.Objects, w.Manifests = slices.DeleteFunc(
-		w.Cluster.Objects,
-		scalesIt,
-	), slices.DeleteFunc(
-		w.Manifests,
-		scalesIt,
-	)
+	w.Cluster.Objects = slices.DeleteFunc(w.Cluster.Objects, scalesIt)
+	w.Manifests = slices.DeleteFunc(w.Manifests, scalesIt)
 	return nil
 }
 

@@ -83,11 +83,8 @@ func Apply(r *report.Report, rules []Rule) {
 func (r Rule) covers(cluster, workload string, names []string) bool {
 	// The name of a context may hold slashes that part nothing.
 	flat := strings.NewReplacer("/", "\x00").Replace
-	return slices.ContainsFunc(
-		r.Words,
-		func(word string) bool { return word == everything || slices.Contains(names, word) },
-	) &&
-		matches(r.Workload, workload) &&
+	named := func(word string) bool { return word == everything || slices.Contains(names, word) }
+	return slices.ContainsFunc(r.Words, named) && matches(r.Workload, workload) &&
 		matches(flat(r.Cluster), flat(cluster))
 }
 

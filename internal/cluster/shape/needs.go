@@ -82,12 +82,8 @@ func (n *needs) admitted(namespace string, spec *corev1.PodSpec) *corev1.PodSpec
 	out.NodeSelector = map[string]string{}
 	maps.Copy(out.NodeSelector, spec.NodeSelector)
 	if spec.RuntimeClassName != nil {
-		if class := brought[*nodev1.RuntimeClass](
-			n,
-			"RuntimeClass",
-			*spec.RuntimeClassName,
-		); class != nil &&
-			class.Scheduling != nil {
+		class := brought[*nodev1.RuntimeClass](n, "RuntimeClass", *spec.RuntimeClassName)
+		if class != nil && class.Scheduling != nil {
 			maps.Copy(out.NodeSelector, class.Scheduling.NodeSelector)
 			out.Tolerations = slices.Concat(spec.Tolerations, class.Scheduling.Tolerations)
 		}

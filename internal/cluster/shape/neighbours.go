@@ -107,14 +107,9 @@ func companyOf(w *workload) []company {
 // that is all they lack.
 func (b *builder) findCompany(c company, known []*workload, namespaces neighbourhood) bool {
 	matching := slices.DeleteFunc(slices.Clone(known), func(w *workload) bool { return !c.pods.Matches(w.Labels) })
-	return slices.ContainsFunc(
-		matching,
-		func(w *workload) bool { return c.covers(w.Namespace, namespaces[w.Namespace]) },
-	) ||
-		slices.ContainsFunc(
-			matching,
-			func(w *workload) bool { return b.labelNamespace(w.Namespace, []company{c}, namespaces) },
-		)
+	covered := func(w *workload) bool { return c.covers(w.Namespace, namespaces[w.Namespace]) }
+	labelled := func(w *workload) bool { return b.labelNamespace(w.Namespace, []company{c}, namespaces) }
+	return slices.ContainsFunc(matching, covered) || slices.ContainsFunc(matching, labelled)
 }
 
 // labelNamespace makes every term cover a namespace, if labels that may be assumed can.

@@ -44,13 +44,8 @@ func (d *draft) replaceBlock(parent *node, at int, value *yaml.Node) []splice {
 	from := e.indicatorEnd
 	// A comment beside the key stays beside it.
 	if rest := d.text[from:lineEnd(d.text, from)]; e.key != nil {
-		if beside := comments(
-			d.text,
-			parent,
-			from,
-			from+len(rest),
-		); len(beside) == 1 && (oneToken || skipBlank(rest, 0) == len(rest)) &&
-			strings.HasSuffix(rest, beside[0]) {
+		beside := comments(d.text, parent, from, from+len(rest))
+		if len(beside) == 1 && (oneToken || skipBlank(rest, 0) == len(rest)) && strings.HasSuffix(rest, beside[0]) {
 			head, tail, more := strings.Cut(written, "\n")
 			if written = head + " " + beside[0]; more {
 				written += "\n" + tail

@@ -132,10 +132,8 @@ func (d *deployer) releaseValues(spec helmRelease) (layers []*layer, _ error) {
 				l.object, l.field, l.isOne = known.Object, []string{"data", key}, true
 			}
 			// Flux sets the key in a copy of the values so far. Only a map that it took over whole is the inline one.
-			if steps := splitKey(
-				from.TargetPath,
-			); len(steps) > 1 &&
-				valueAt(mergeLayers(layers), steps[:len(steps)-1]...) == nil {
+			steps := splitKey(from.TargetPath)
+			if len(steps) > 1 && valueAt(mergeLayers(layers), steps[:len(steps)-1]...) == nil {
 				aboveInline = append(aboveInline, l)
 			} else {
 				layers = append(layers, l)
@@ -291,12 +289,8 @@ func (r *repository) postRender(
 			continue
 		}
 		// A hook may have the name of another object, which Kustomize would refuse.
-		if isHook := written[0].text(
-			"metadata",
-			"annotations",
-			"helm.sh/hook",
-		) != ""; isHook &&
-			(!withHooks || seen[written[0].ref()]) {
+		isHook := written[0].text("metadata", "annotations", "helm.sh/hook") != ""
+		if isHook && (!withHooks || seen[written[0].ref()]) {
 			untouched = appendSection(untouched, s.origin, s.text())
 			continue
 		}

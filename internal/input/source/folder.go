@@ -211,10 +211,8 @@ func (w *walk) seedOf(dir string, entries []os.DirEntry, around surroundings) *s
 			return &seed{kind: kustomizeSeed, path: dir, files: marker, named: named}
 		}
 	}
-	if name := filepath.Base(
-		dir,
-	); (name == "helmfile" || name == "helmfile.d") && !named &&
-		w.toolOf("helmfile.yaml") != "" {
+	name := filepath.Base(dir)
+	if (name == "helmfile" || name == "helmfile.d") && !named && w.toolOf("helmfile.yaml") != "" {
 		return &seed{kind: foreignSeed, path: dir, files: []string{dir}, tool: "Helmfile"}
 	}
 	return &seed{path: dir, unlisted: around != inPlainFolder}

@@ -92,10 +92,8 @@ func (w *walk) keepKustomizeRoots() {
 		if s.kind != kustomizeSeed {
 			continue
 		}
-		if text, err := w.repo.readFile(
-			s.files[0],
-		); err != nil || manifest.CheckAliases("", text) != nil ||
-			k.Unmarshal(text) != nil {
+		text, err := w.repo.readFile(s.files[0])
+		if err != nil || manifest.CheckAliases("", text) != nil || k.Unmarshal(text) != nil {
 			continue
 		}
 		k.FixKustomization()

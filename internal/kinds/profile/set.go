@@ -91,9 +91,8 @@ func (s Set) OwningPods(kind schema.GroupKind) *Profile {
 
 // MakesNoPods reports whether a profile says so of a kind.
 func (s Set) MakesNoPods(kind schema.GroupKind) bool {
-	return s.find(
-		func(p *Profile) bool { return p.Group == kind.Group && slices.Contains(p.WithoutPods, kind.Kind) },
-	) != nil
+	lists := func(p *Profile) bool { return p.Group == kind.Group && slices.Contains(p.WithoutPods, kind.Kind) }
+	return s.find(lists) != nil
 }
 
 // Resource is a kind that profiles read, as the API names it.

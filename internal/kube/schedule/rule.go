@@ -30,7 +30,7 @@ var Rules = []*Rule{
 
 // Rule is one reason for which the scheduler refuses nodes.
 type Rule struct {
-	// Plugin is the plugin of kube-scheduler that holds the rule.
+	// Plugin is the plugin of kube-scheduler that holds the rule, or else a name of its own.
 	Plugin string
 	// Words names it as what limits a number of pods. If it is empty, Plugin does.
 	Words string
@@ -40,7 +40,7 @@ type Rule struct {
 	// Elective is true if only the scheduler enforces the rule, so that a profile can do without it.
 	Elective bool
 	// Local is true if it closes only the nodes or domains of the pods that it reads, or those that
-	// a volume does not reach. Otherwise it is taken to be able to hold a pod to any one node.
+	// a volume does not reach. Proofs then count on the other nodes, so it must be left out where in doubt.
 	Local bool
 	// Footprint says what the rule reads, beside the node, for a pod. If it is nil,
 	// the rule is taken to read every pod. A rule of the stage Nodes needs none.

@@ -95,7 +95,7 @@ func (s *Setup) Guess(what string) {
 	}
 }
 
-// standing returns the pods that are on a node and not lifted.
+// standing returns those of the cluster's pods that are on a node, and that no history moves.
 func (s *Setup) standing(pods []*cluster.Pod) []*cluster.Pod {
 	var kept []*cluster.Pod
 	for _, pod := range pods {

@@ -18,7 +18,7 @@ type AdmittedPod struct {
 	Weight    cluster.Weight
 	Ports     []cluster.Port
 	Terms     []cluster.Term
-	// Assumed holds the labels that a shape's nodes carry for this pod.
+	// Assumed holds node labels that the pod asks for, and that a made-up cluster (a shape) is taken to have.
 	Assumed map[string]string
 	// Siblings is the selector of the pod's controller, by which the scheduler
 	// spreads a pod that has no constraints of its own. It may be nil.
@@ -93,7 +93,7 @@ func (t *Template) preemptsUnder(facts *fact.Set) bool {
 // SkipsScheduler reports whether the pods name their node, so that only its kubelet judges them.
 func (p *AdmittedPod) SkipsScheduler() bool { return p.Spec.NodeName != "" }
 
-// Attracted reports whether the pods may need others beside them. A filter with no bound does not say otherwise.
+// Attracted reports whether the pods may need others beside them. Any filter with no bound may make them.
 func (t *Template) Attracted() bool {
 	for _, filters := range t.filters[:Nodes] {
 		for _, filter := range filters {
