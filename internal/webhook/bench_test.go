@@ -25,6 +25,7 @@ import (
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/testing/generate"
 	"github.com/berth/berth/internal/testing/generate/packed"
+	"github.com/berth/berth/report"
 	"github.com/berth/berth/test/controlplane"
 )
 
@@ -198,16 +199,28 @@ func BenchmarkValidate(b *testing.B) {
 	b.ReportMetric(100*count(`berth_checks_total{result="complete"}`)/float64(len(hook.taken)), "%complete")
 	b.ReportMetric(count(`berth_checks_total{result="timeout"}`), "timeouts")
 	b.ReportMetric(count("berth_model_edits_total"), "edits")
-	if loads, failed := count(
-		"berth_model_loads_total",
-	), count(
-		`berth_checks_total{result="unchecked"}`,
-	)+count(
-		`berth_checks_total{result="skipped"}`,
-	); loads != 1 ||
-		failed > 0 {
+	var results, exhaustive float64
+	for i := range hook.taken {
+		for _, result := range r.resultsOf(b, bodies[i*stride%len(bodies)]) {
+			if results++; result.Exhaustive {
+				exhaustive++
+			}
+		}
+	}
+	b.ReportMetric(100*exhaustive/results, "%exhaustive")
+	failed := count(`berth_checks_total{result="unchecked"}`) + count(`berth_checks_total{result="skipped"}`)
+	if loads := count("berth_model_loads_total"); loads != 1 || failed > 0 {
 		b.Errorf("the model was built %v times, and %v objects were not checked", loads, failed)
 	}
+}
+
+// resultsOf checks a review again, since a response does not say which of its results are exhaustive.
+func (s *server) resultsOf(b *testing.B, body []byte) []report.Result {
+	var review admissionv1.AdmissionReview
+	if err := json.Unmarshal(body, &review); err != nil {
+		b.Fatal(err)
+	}
+	return must(s.reportOn(b.Context(), must(decodeObject(review.Request.Object.Raw, review.Request.Namespace)))).Results
 }
 
 func benchCluster() iter.Seq[runtime.Object] {

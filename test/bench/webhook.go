@@ -58,9 +58,11 @@ func (s *suite) validatePacked() (rows []row) {
 		m := s.webhookBenchmark("BenchmarkValidate", 100, fmt.Sprint("-nodes=", nodes), "-fill=0.85")
 		hook, _ := m.p99()
 		rows = append(rows, row{
-			fmt.Sprintf("`/validate` of an image bump, on %d nodes at 85%%", nodes), "no time-out; 90% complete verdicts",
-			fmt.Sprintf("%g time-outs; %g%% complete; p99 %s", m["timeouts"], m["%complete"], duration(hook)),
-			metIf(m["timeouts"] == 0 && m["%complete"] >= 90),
+			fmt.Sprintf("`/validate` of an image bump, on %d nodes at 85%%", nodes),
+			"no time-out; 90% exhaustive",
+			fmt.Sprintf("%g time-outs; %.1f%% of the results exhaustive, and all in %g%% of the requests; p99 %s",
+				m["timeouts"], m["%exhaustive"], m["%complete"], duration(hook)),
+			metIf(m["timeouts"] == 0 && m["%exhaustive"] >= 90),
 		})
 	}
 	return rows

@@ -220,6 +220,8 @@ func (c *crowd) deployFor(round int) bool {
 	if !plan.scored && len(open) > 0 && round%2 == 1 {
 		plan.aim = c.aimAt(open[c.random.IntN(len(open)):][:1])
 	}
+	plan.gather = !plan.scored && c.displaces() && round%4 != 1 &&
+		slices.ContainsFunc(c.unsettled, func(d *openQuestion) bool { return d.unseen() != 0 })
 	c.scored = plan.scored
 	return c.deploy(plan)
 }

@@ -1,7 +1,10 @@
 package search
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,6 +23,8 @@ type plan struct {
 	first, last map[*control.Actor]bool
 	// aim is nil, or the room that the other pods are to take.
 	aim *aim
+	// gather, in a deploy, sends the pods of first to the nodes whose loss displaces the most.
+	gather bool
 	// packedOnly gives the history up if no packing takes all of that room.
 	packedOnly bool
 
@@ -177,6 +182,9 @@ const mostNodesCompared = 96
 // pick chooses among the nodes that take a pod. It reports false if none brings the aim any nearer.
 func (c *crowd) pick(plan *plan, p *control.Pod, nodes []cluster.NodeID) (best cluster.NodeID, useful bool) {
 	start := c.random.IntN(len(nodes))
+	if plan.gather && plan.first[p.Actor] {
+		return c.heaviest(plan, nodes), true
+	}
 	a := plan.aim
 	if a == nil || a.prices == nil || p.Template.Priority < a.priority {
 		return c.pickGently(plan, p, nodes, start), true
@@ -205,6 +213,15 @@ func (c *crowd) pick(plan *plan, p *control.Pod, nodes []cluster.NodeID) (best c
 	}
 	c.steps += compared / 32
 	return best, bestProgress > 0
+}
+
+// heaviest takes the first of the nodes, in an order by weight that varies a little from round to round.
+func (c *crowd) heaviest(plan *plan, nodes []cluster.NodeID) cluster.NodeID {
+	weight := func(n cluster.NodeID) int64 {
+		percent := 100 + rand.New(rand.NewPCG(uint64(plan.round), uint64(n))).Int64N(int64(plan.round)*5)
+		return percent * c.view.Nodes[n].Movable.Of(corev1.ResourceCPU)
+	}
+	return slices.MaxFunc(nodes, func(a, b cluster.NodeID) int { return cmp.Compare(weight(a), weight(b)) })
 }
 
 // pickGently leaves room for the pods to come: it takes the node that the pod fits best. Without
