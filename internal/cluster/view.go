@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth/berth/internal/input/manifest"
@@ -55,11 +56,16 @@ type View struct {
 }
 
 // Applying returns the cluster as it is once these objects are applied, in
-// order. A claim or volume that exists keeps its binding.
+// order. A claim or volume that exists keeps its binding, and a policy what others have added to it.
 func (c *Cluster) Applying(objects []*manifest.Object) *View {
 	view := &View{Cluster: c, applied: shelf{}}
+	stated := shelf{}
 	for _, object := range objects {
 		switch object.Value.(type) {
+		case *corev1.Namespace, *corev1.ResourceQuota, *storagev1.StorageClass:
+			earlier := stated.get(object.Ref)
+			stated.put(object)
+			object = object.KeepingEntriesOf(c.objects.get(object.Ref), earlier)
 		case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
 			if c.objects.get(object.Ref) != nil {
 				continue

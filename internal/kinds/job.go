@@ -34,9 +34,12 @@ func readJob(spec *batchv1.JobSpec, status *batchv1.JobStatus) Workload {
 
 func finished(status *batchv1.JobStatus) bool {
 	for _, condition := range status.Conditions {
-		ends := condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed
-		if ends && condition.Status == corev1.ConditionTrue {
-			return true
+		switch condition.Type {
+		// The last two come first, while its pods are being stopped.
+		case batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget:
+			if condition.Status == corev1.ConditionTrue {
+				return true
+			}
 		}
 	}
 	return false

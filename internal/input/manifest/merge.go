@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/berth/berth/internal/input/trim"
 	"github.com/berth/berth/internal/kinds"
@@ -42,6 +42,19 @@ func (o *Object) AppliedOver(current *Object) *Object {
 	if live, ok := current.Value.(*appsv1.Deployment); ok && live.Spec.Paused && !o.stated("paused") {
 		if !current.stated("paused") {
 			keep().(*appsv1.Deployment).Spec.Paused = true
+		}
+	}
+	// A Job that has done its work does not run again, unless it is about to be collected.
+	if live, ok := current.Value.(*batchv1.Job); ok && current.InCluster() {
+		job := keep().(*batchv1.Job)
+		if live.Spec.TTLSecondsAfterFinished == nil || kinds.Of(live).Wanted > 0 {
+			job.Status = live.Status
+		}
+		if !o.stated("suspend") && !current.stated("suspend") {
+			job.Spec.Suspend = live.Spec.Suspend
+		}
+		if !o.stated("parallelism") && !current.stated("parallelism") {
+			job.Spec.Parallelism, job.Spec.Completions = live.Spec.Parallelism, live.Spec.Completions
 		}
 	}
 	if value == o.Value {
@@ -97,16 +110,8 @@ func (o *Object) mergedWith(current *Object) (runtime.Object, bool) {
 		return text
 	}
 	last, live := asObject(current.statedFields()), asObject(trim.SpecFields(live))
-	schema, err := strategicpatch.NewPatchMetaFromStruct(o.Value)
-	if err != nil {
-		return nil, false
-	}
-	patch, err := strategicpatch.CreateThreeWayMergePatch(last, asObject(stated), live, schema, true)
-	if err != nil {
-		return nil, false
-	}
-	text, err := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(live, patch, schema)
-	if err != nil {
+	text, ok := trim.ThreeWayMerge(last, asObject(stated), live, o.Value)
+	if !ok {
 		return nil, false
 	}
 	merged := o.Value.DeepCopyObject()

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -83,6 +85,22 @@ func trimBudget(budget *policyv1.PodDisruptionBudget) {
 	if budget.Status.Conditions = nil; failed {
 		budget.Status.Conditions = []metav1.Condition{
 			{Type: policyv1.DisruptionAllowedCondition, Status: metav1.ConditionFalse, Reason: policyv1.SyncFailedReason},
+		}
+	}
+}
+
+// ScaledToZero reports whether an autoscaler has itself taken its target's last pod, and so will bring it back.
+func ScaledToZero(autoscaler *autoscalingv2.HorizontalPodAutoscaler) bool {
+	return slices.ContainsFunc(autoscaler.Status.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+		return c.Type == autoscalingv2.ScaledToZero && c.Status == corev1.ConditionTrue
+	})
+}
+
+func trimAutoscaler(autoscaler *autoscalingv2.HorizontalPodAutoscaler) {
+	spec, status, atZero := &autoscaler.Spec, &autoscaler.Status, ScaledToZero(autoscaler)
+	if spec.Metrics, spec.Behavior, status.CurrentMetrics, status.Conditions = nil, nil, nil, nil; atZero {
+		status.Conditions = []autoscalingv2.HorizontalPodAutoscalerCondition{
+			{Type: autoscalingv2.ScaledToZero, Status: corev1.ConditionTrue},
 		}
 	}
 }

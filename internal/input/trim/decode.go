@@ -90,21 +90,22 @@ func decodeTime(text []byte, into *metav1.Time) error {
 	return nil
 }
 
-// decodeManagers keeps only which managers have resized a pod, or hold the replicas or parts of a template.
+// decodeManagers keeps only which managers deploy an object, have resized a pod, or hold parts of a workload.
 func decodeManagers(dec *jsontext.Decoder, into *[]metav1.ManagedFieldsEntry) error {
 	var managers []struct {
+		Manager     string                            `json:"manager"`
 		Operation   metav1.ManagedFieldsOperationType `json:"operation"`
 		Subresource string                            `json:"subresource"`
 		Fields      ownedFields                       `json:"fieldsV1"`
 	}
 	err := json.UnmarshalDecode(dec, &managers)
 	for _, m := range managers {
-		entry := metav1.ManagedFieldsEntry{Operation: m.Operation, Subresource: m.Subresource}
-		if m.Fields.replicas() || m.Fields.Spec.Template != nil {
+		entry := metav1.ManagedFieldsEntry{Manager: m.Manager, Operation: m.Operation, Subresource: m.Subresource}
+		if m.Fields.replicas() || m.Fields.merged() {
 			text, _ := jsonv1.Marshal(m.Fields) // It was just read from JSON.
 			entry.FieldsV1 = metav1.NewFieldsV1(string(text))
 		}
-		if entry.FieldsV1 != nil || m.Subresource == resizeSubresource {
+		if entry.FieldsV1 != nil || m.Subresource == resizeSubresource || deploys(entry) {
 			*into = append(*into, entry)
 		}
 	}

@@ -70,12 +70,14 @@ func AppliesReplicas(live runtime.Object) bool { return appliedReplicas.of(live)
 
 // noteWorkload derives what decides the outcome of the next apply.
 func noteWorkload(object metav1.Object, template *corev1.PodTemplateSpec) {
-	hiddenDigest.note(object, digestOfHidden(template))
+	digest := digestOfHidden(template)
+	hiddenDigest.note(object, digest)
 	if job, isJob := object.(*batchv1.Job); isJob {
 		noteSentJob(job)
 	}
-	if written := object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; written != "" {
-		lastApplied.note(object, trimmedSpec([]byte(written)))
+	if sent := lastSent(object); sent != nil {
+		lastApplied.note(object, trimmedSpec(sent))
+		reappliedDigest.note(object, reapplied(sent, template, digest))
 	}
 	owners := slices.DeleteFunc(slices.Clone(object.GetManagedFields()), func(entry metav1.ManagedFieldsEntry) bool {
 		var fields ownedFields
@@ -89,12 +91,22 @@ func noteWorkload(object metav1.Object, template *corev1.PodTemplateSpec) {
 // ownedFields is the part of a manager's fields that berth reads.
 type ownedFields struct {
 	Spec struct {
-		Replicas *struct{}       `json:"f:replicas,omitempty"`
-		Template json.RawMessage `json:"f:template,omitempty"`
+		Replicas       *struct{}       `json:"f:replicas,omitempty"`
+		Template       json.RawMessage `json:"f:template,omitempty"`
+		Paused         *struct{}       `json:"f:paused,omitempty"`
+		Strategy       json.RawMessage `json:"f:strategy,omitempty"`
+		UpdateStrategy json.RawMessage `json:"f:updateStrategy,omitempty"`
+		Ordinals       json.RawMessage `json:"f:ordinals,omitempty"`
 	} `json:"f:spec"`
 }
 
 func (f ownedFields) replicas() bool { return f.Spec.Replicas != nil }
+
+// merged reports whether it has any of the others.
+func (f ownedFields) merged() bool {
+	s := &f.Spec
+	return s.Paused != nil || len(s.Template)+len(s.Strategy)+len(s.UpdateStrategy)+len(s.Ordinals) > 0
+}
 
 // trimmedSpec returns the merged fields of an object's spec as JSON, or "" if the text is no object.
 func trimmedSpec(object []byte) string {
@@ -128,7 +140,7 @@ func SpecFields(object []byte) map[string]json.RawMessage {
 
 // MergedFields is SpecFields for a spec that has been taken out of its object.
 func MergedFields(apiVersion string, spec map[string]json.RawMessage) map[string]json.RawMessage {
-	keys := []string{"replicas", "paused"}
+	keys := []string{"replicas", "paused", "parallelism", "suspend"}
 	// The strategy of a custom kind may hold commands.
 	if kinds.GroupOf(apiVersion) == appsv1.GroupName {
 		keys = append(keys, "template", "strategy", "updateStrategy", "ordinals")
@@ -153,13 +165,14 @@ type recordedData struct {
 	} `json:"spec"`
 }
 
-// trimRevision keeps the pod template of a StatefulSet or DaemonSet. Other controllers record anything.
+// trimRevision keeps the pod template of a StatefulSet or DaemonSet, or of an orphan that one may adopt.
+// Other controllers record anything.
 func trimRevision(revision *appsv1.ControllerRevision) {
 	var data recordedData
 	data.Spec.Template = RecordedTemplate(revision)
 	revision.Data = runtime.RawExtension{}
 	owner := metav1.GetControllerOfNoCopy(revision)
-	if data.Spec.Template == nil || owner == nil || kinds.GroupOf(owner.APIVersion) != appsv1.GroupName {
+	if data.Spec.Template == nil || owner != nil && kinds.GroupOf(owner.APIVersion) != appsv1.GroupName {
 		return
 	}
 	hiddenDigest.note(revision, digestOfHidden(data.Spec.Template))

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
+	"path"
 	"reflect"
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -48,7 +51,9 @@ func digestOfHidden(template *corev1.PodTemplateSpec) string {
 	add("dns", spec.DNSConfig)
 	const usualGrace = corev1.DefaultTerminationGracePeriodSeconds
 	add("grace", ptr.Deref(spec.TerminationGracePeriodSeconds, usualGrace)-usualGrace)
+	add("rest", podRest(spec))
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		add(c.Name+" rest", containerRest(&c))
 		add(c.Name+" command", c.Command)
 		add(c.Name+" args", c.Args)
 		add(c.Name+" directory", c.WorkingDir)
@@ -61,7 +66,7 @@ func digestOfHidden(template *corev1.PodTemplateSpec) string {
 		add(c.Name+" startup", probeWithDefaults(c.StartupProbe))
 	}
 	for i := range spec.Volumes {
-		add(spec.Volumes[i].Name+" volume", configNames(&spec.Volumes[i]))
+		add(spec.Volumes[i].Name+" volume", hiddenSource(&spec.Volumes[i]))
 	}
 	if empty {
 		return ""
@@ -86,31 +91,98 @@ func probeWithDefaults(written *corev1.Probe) *corev1.Probe {
 	probe := written.DeepCopy()
 	probe.TimeoutSeconds, probe.PeriodSeconds = cmp.Or(probe.TimeoutSeconds, 1), cmp.Or(probe.PeriodSeconds, 10)
 	probe.SuccessThreshold, probe.FailureThreshold = cmp.Or(probe.SuccessThreshold, 1), cmp.Or(probe.FailureThreshold, 3)
-	if get := probe.HTTPGet; get != nil {
-		get.Path, get.Scheme = cmp.Or(get.Path, "/"), cmp.Or(get.Scheme, corev1.URISchemeHTTP)
-	}
+	defaultGet(probe.HTTPGet)
 	if probe.GRPC != nil {
 		probe.GRPC.Service = cmp.Or(probe.GRPC.Service, new(""))
 	}
 	return probe
 }
 
-// configNames lists the ConfigMaps and Secrets of a volume. Kustomize renames them when their content changes.
-func configNames(volume *corev1.Volume) []string {
-	var names []string
-	switch {
-	case volume.ConfigMap != nil:
-		names = append(names, volume.ConfigMap.Name)
-	case volume.Secret != nil:
-		names = append(names, volume.Secret.SecretName)
-	case volume.Projected != nil:
-		for _, source := range volume.Projected.Sources {
-			if source.ConfigMap != nil {
-				names = append(names, source.ConfigMap.Name)
-			} else if source.Secret != nil {
-				names = append(names, source.Secret.Name)
+func defaultGet(get *corev1.HTTPGetAction) {
+	if get != nil {
+		get.Path, get.Scheme = cmp.Or(get.Path, "/"), cmp.Or(get.Scheme, corev1.URISchemeHTTP)
+	}
+}
+
+// podRest and containerRest return the other fields that are dropped, without their defaults.
+func podRest(spec *corev1.PodSpec) corev1.PodSpec {
+	return corev1.PodSpec{
+		DNSPolicy: unless(spec.DNSPolicy, corev1.DNSClusterFirst),
+		Hostname:  spec.Hostname, Subdomain: spec.Subdomain,
+		HostnameOverride: spec.HostnameOverride, SetHostnameAsFQDN: spec.SetHostnameAsFQDN,
+		EnableServiceLinks: spec.EnableServiceLinks, ShareProcessNamespace: spec.ShareProcessNamespace,
+	}
+}
+
+func containerRest(c *corev1.Container) corev1.Container {
+	rest := corev1.Container{
+		Lifecycle: c.Lifecycle.DeepCopy(), ResizePolicy: c.ResizePolicy, VolumeDevices: c.VolumeDevices,
+		Stdin: c.Stdin, StdinOnce: c.StdinOnce, TTY: c.TTY,
+		ImagePullPolicy:          unless(c.ImagePullPolicy, usualPullPolicy(c.Image)),
+		TerminationMessagePath:   unless(c.TerminationMessagePath, corev1.TerminationMessagePathDefault),
+		TerminationMessagePolicy: unless(c.TerminationMessagePolicy, corev1.TerminationMessageReadFile),
+	}
+	if rest.Lifecycle != nil {
+		for _, hook := range []*corev1.LifecycleHandler{rest.Lifecycle.PostStart, rest.Lifecycle.PreStop} {
+			if hook != nil {
+				defaultGet(hook.HTTPGet)
 			}
 		}
 	}
-	return names
+	return rest
+}
+
+// unless returns the zero value in the place of the usual one.
+func unless[T comparable](value, usual T) (stated T) {
+	if value != usual {
+		stated = value
+	}
+	return stated
+}
+
+func usualPullPolicy(image string) corev1.PullPolicy {
+	name, _, pinned := strings.Cut(image, "@")
+	if _, tag, tagged := strings.Cut(path.Base(name), ":"); tag == "latest" || !tagged && !pinned {
+		return corev1.PullAlways
+	}
+	return corev1.PullIfNotPresent
+}
+
+// hiddenSource returns the source of a volume with its defaults, if that is dropped. It has the names of
+// ConfigMaps and Secrets, which Kustomize changes with their content.
+func hiddenSource(volume *corev1.Volume) corev1.VolumeSource {
+	source := (&corev1.VolumeSource{
+		ConfigMap: volume.ConfigMap, Secret: volume.Secret, Projected: volume.Projected,
+		DownwardAPI: volume.DownwardAPI, Image: volume.Image, CSI: volume.CSI,
+	}).DeepCopy()
+	defaultMode := func(mode **int32) { *mode = cmp.Or(*mode, new(corev1.SecretVolumeSourceDefaultMode)) }
+	switch {
+	case source.ConfigMap != nil:
+		defaultMode(&source.ConfigMap.DefaultMode)
+	case source.Secret != nil:
+		defaultMode(&source.Secret.DefaultMode)
+	case source.DownwardAPI != nil:
+		defaultMode(&source.DownwardAPI.DefaultMode)
+		forgetVersions(source.DownwardAPI.Items)
+	case source.Image != nil:
+		source.Image.PullPolicy = cmp.Or(source.Image.PullPolicy, usualPullPolicy(source.Image.Reference))
+	case source.Projected != nil:
+		defaultMode(&source.Projected.DefaultMode)
+		for _, part := range source.Projected.Sources {
+			if part.DownwardAPI != nil {
+				forgetVersions(part.DownwardAPI.Items)
+			} else if token := part.ServiceAccountToken; token != nil {
+				token.ExpirationSeconds = cmp.Or(token.ExpirationSeconds, new(int64(time.Hour.Seconds())))
+			}
+		}
+	}
+	return *source
+}
+
+func forgetVersions(files []corev1.DownwardAPIVolumeFile) {
+	for _, file := range files {
+		if file.FieldRef != nil {
+			file.FieldRef.APIVersion = ""
+		}
+	}
 }

@@ -79,8 +79,9 @@ func ownedPart(value any, set map[string]any) any {
 	case map[string]any:
 		part := map[string]any{}
 		for name, inner := range value {
-			// An empty set stands for a whole value, or for a struct that was sent empty, as a security context often is.
-			if below, owned := set["f:"+name].(map[string]any); len(below) > 0 || owned && name == "securityContext" {
+			// An empty set stands for a whole value, or for a struct that was sent empty, as these two often are.
+			isStruct := name == "securityContext" || name == "resources"
+			if below, owned := set["f:"+name].(map[string]any); len(below) > 0 || owned && isStruct {
 				part[name] = ownedPart(inner, below)
 			} else if owned {
 				part[name] = inner

@@ -34,6 +34,10 @@ func Object(value runtime.Object) {
 	if workload, ok := kinds.Read(value); ok {
 		trimWorkload(object, &workload)
 	}
+	switch value.(type) {
+	case *corev1.Namespace, *corev1.ResourceQuota, *storagev1.StorageClass:
+		noteEntries(object, kinds.ForValue(value).Empty())
+	}
 	_, isVolume := value.(*corev1.PersistentVolume)
 	trimMeta(object, isVolume)
 	trimConditions(value)
@@ -47,7 +51,7 @@ func Object(value runtime.Object) {
 	case *appsv1.ControllerRevision:
 		trimRevision(v)
 	case *autoscalingv2.HorizontalPodAutoscaler:
-		v.Spec.Metrics, v.Spec.Behavior, v.Status.CurrentMetrics, v.Status.Conditions = nil, nil, nil, nil
+		trimAutoscaler(v)
 	case *corev1.Service:
 		v.Spec, v.Status = corev1.ServiceSpec{Selector: v.Spec.Selector}, corev1.ServiceStatus{}
 	case *corev1.Secret:

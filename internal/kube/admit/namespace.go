@@ -1,6 +1,9 @@
 package admit
 
 import (
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -46,6 +49,17 @@ var podNodeSelector = plugin{"PodNodeSelector", func(view *cluster.View, pod *cl
 	}
 	return func(spec *corev1.PodSpec) bool { return cluster.SelectorOf(selector).Matches(spec.NodeSelector) }
 }}
+
+// SelectedByNamespace lists the node labels that the cluster's namespace has its pods select.
+func SelectedByNamespace(view *cluster.View, name string) []string {
+	namespace, _ := existingNamespace(view, name)
+	var keys []string
+	for _, annotation := range []string{nodeSelectorAnnotation, openShiftSelectorAnnotation} {
+		selector, _ := labels.ConvertSelectorToLabelsMap(namespace.Annotations[annotation]) // A bad one selects nothing.
+		keys = slices.AppendSeq(keys, maps.Keys(selector))
+	}
+	return keys
+}
 
 // applyNamespaceSelector takes the annotation to be in force unless the running pods speak against it.
 func (a *admission) applyNamespaceSelector() {

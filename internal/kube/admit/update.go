@@ -36,7 +36,7 @@ type Refusal struct {
 // UpdateRefusal returns why next cannot be applied over old, or nil.
 func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	builtIn := old.Kind == next.Value.GetObjectKind().GroupVersionKind().Kind
-	if !builtIn || reflect.TypeOf(old.Value) != reflect.TypeOf(next.Value) || isReplaced(old, next) {
+	if !builtIn || reflect.TypeOf(old.Value) != reflect.TypeOf(next.Value) || IsReplaced(old, next) {
 		return nil
 	}
 	before, after := old.Value.DeepCopyObject(), next.Value.DeepCopyObject()
@@ -93,8 +93,8 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	}
 }
 
-// isReplaced reports whether the old object is gone, or is deleted by the tool that deploys, before the next is made.
-func isReplaced(old, next *manifest.Object) bool {
+// IsReplaced reports whether the old object is gone, or is deleted by the tool that deploys, before the next is made.
+func IsReplaced(old, next *manifest.Object) bool {
 	meta, ok := next.Value.(metav1.Object)
 	if !ok {
 		return false

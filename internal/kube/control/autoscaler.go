@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/cluster/autoscale"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // AutoscalerOf finds a workload's autoscaler.
@@ -37,6 +38,20 @@ func (w *Workload) Scale() (least, most int32, ok bool) {
 	}
 	bounds, ok := autoscale.BoundsOf(w.Autoscaler)
 	return bounds.Min, bounds.Max, ok
+}
+
+// wakes reports whether the workload's autoscaler takes it up from zero replicas. KEDA does. A
+// HorizontalPodAutoscaler does only if it was the one to scale it down.
+func (c *Catalog) wakes(w *Workload) bool {
+	if w.Autoscaler == nil || w.Autoscaler.Kind == "ScaledObject" {
+		return w.Autoscaler != nil
+	}
+	object := c.View.Existing(w.Autoscaler.Ref)
+	if object == nil {
+		return false
+	}
+	live := manifest.As[autoscalingv2.HorizontalPodAutoscaler](object)
+	return live != nil && trim.ScaledToZero(live)
 }
 
 // Scaled returns a catalog in which one workload has another number of replicas in its latest release.

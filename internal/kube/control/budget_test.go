@@ -150,3 +150,22 @@ func TestFinishedAndTerminatingPods(t *testing.T) {
 		},
 	})
 }
+
+func TestAFailedBudgetKeepsItsCounts(t *testing.T) {
+	failed := func(counts string) []string {
+		status := counts + ", conditions: [{type: DisruptionAllowed, status: 'False', reason: SyncFailed}]"
+		return all(
+			deployment(v1, "replicas: 2"), replicas(1, v1, "a:Running", "b"), jobPod("b:Succeeded"),
+			withStatus(budget("maxUnavailable: 1"), status),
+		)
+	}
+	check(t, "Deployment/web", []situation{
+		{
+			name:    "met: an unready pod may go",
+			cluster: failed("currentHealthy: 2, desiredHealthy: 1"),
+			then:    "drain=a",
+			ends:    "v1 v1",
+		},
+		{name: "never counted", cluster: failed("currentHealthy: 0"), then: "drain=a", ends: "v1 v1(unready) +1 blocked"},
+	})
+}

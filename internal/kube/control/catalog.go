@@ -30,6 +30,7 @@ type Catalog struct {
 	ordinalsRead      cluster.Memo[struct{}, bool]
 	budgets           cluster.Memo[string, []budgetRule]
 	autoscalers       cluster.Memo[string, map[manifest.Ref]*manifest.Object]
+	adoptions         cluster.Memo[string, adoptions]
 	holdingDaemons    cluster.Memo[struct{}, []*Workload]
 
 	// A catalog made by Scaled has the workloads of unscaled, but for one.
@@ -88,6 +89,9 @@ func (c *Catalog) Existing() []manifest.Ref {
 // top follows a ReplicaSet or ReplicationController up to what rolls it out.
 // One that the cluster's files leave out is known by its name's hash.
 func (c *Catalog) top(ref manifest.Ref, hash string) manifest.Ref {
+	if ref.Kind == "Pod" {
+		return c.adopter(ref)
+	}
 	if kinds.Named(ref.Kind).Controller != kinds.ReplicaSet {
 		return ref
 	}
@@ -104,6 +108,8 @@ func (c *Catalog) top(ref manifest.Ref, hash string) manifest.Ref {
 			if found := c.View.Existing(above); found != nil && IsWorkload(found) || owner.Kind == "Deployment" {
 				return above
 			}
+		} else {
+			return c.adopter(ref)
 		}
 	}
 	return ref
@@ -155,7 +161,7 @@ func (c *Catalog) Unsettled() []*cluster.Pod {
 
 func (c *Catalog) running(ref manifest.Ref) []*cluster.Pod {
 	pods := slices.Clone(c.View.PodsOf(ref))
-	sets := c.View.RecordsOf(ref)
+	sets := c.ownedBy(ref)
 	for _, set := range sets {
 		if set.Kind != "Job" {
 			pods = append(pods, c.View.PodsOf(set.Ref)...)

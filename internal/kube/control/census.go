@@ -18,6 +18,8 @@ import (
 type scaleReport struct {
 	// failed is true if one of them has no scale.
 	failed bool
+	// staysMet is true if the budget was met when it failed. Its status keeps those counts.
+	staysMet bool
 	// extra is how many more replicas they have than pods.
 	extra int32
 	// unknown names one of which nothing tells whether it has a scale.
@@ -49,12 +51,14 @@ func (c *Catalog) readScaleReport(rule *budgetRule) scaleReport {
 	custom := slices.IndexFunc(pods, func(pod *cluster.Pod) bool {
 		return kinds.Named(c.ownerOf(pod).Kind).Controller == Custom
 	})
+	failed := live != nil && trim.SyncFailed(live)
+	staysMet := failed && live.Status.DesiredHealthy > 0 && live.Status.CurrentHealthy >= live.Status.DesiredHealthy
 	switch {
-	case live != nil && trim.SyncFailed(live) && !slices.ContainsFunc(pods, hasNoScale):
-		return scaleReport{failed: true}
+	case failed && !slices.ContainsFunc(pods, hasNoScale):
+		return scaleReport{failed: true, staysMet: staysMet}
 	case custom < 0:
-		return scaleReport{}
-	case live != nil && !trim.SyncFailed(live) && live.Status.ExpectedPods > 0 && !c.hidesFailure(live):
+		return scaleReport{staysMet: staysMet}
+	case live != nil && !failed && live.Status.ExpectedPods > 0 && !c.hidesFailure(live):
 		return scaleReport{extra: live.Status.ExpectedPods - c.liveScale(pods)}
 	case live == nil || c.View.Complete:
 		owner := pods[custom].Controller

@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -22,6 +24,28 @@ func (c *Catalog) earlierRuns(w *Workload) []*Workload {
 		}
 	}
 	return runs
+}
+
+// lastRun returns the pods of a CronJob's newest Job that has any, finished ones too.
+func (c *Catalog) lastRun(w *Workload) donor {
+	var last donor
+	var newest metav1.Time
+	for _, object := range c.View.RecordsOf(w.Ref) {
+		job := manifest.As[batchv1.Job](object)
+		if job == nil || job.CreationTimestamp.Before(&newest) {
+			continue
+		}
+		pods := slices.Clip(c.View.PodsOf(object.Ref))
+		for _, pod := range c.View.FinishedIn(w.Namespace) {
+			if pod.Controller == object.Ref {
+				pods = append(pods, pod)
+			}
+		}
+		if len(pods) > 0 {
+			last, newest = donor{pods: pods, template: &job.Spec.Template.Spec, recorded: true}, job.CreationTimestamp
+		}
+	}
+	return last
 }
 
 // withEarlierRuns adds the Jobs that the CronJobs among these workloads wait for.

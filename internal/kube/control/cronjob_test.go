@@ -17,5 +17,12 @@ func TestCronJobBesideItsRun(t *testing.T) {
 		{name: "Forbid waits for the run to end", cluster: running("Forbid"), ends: "v1"},
 		{name: "Replace ends it", cluster: running("Replace"), ends: "v1"},
 		{name: "the run itself is left alone", cluster: running("Forbid"), judged: "Job/run", ends: "v1"},
+		{
+			name: "the next run gets the sidecar of the last", ends: "v1(pending)",
+			cluster: all(running("Forbid")[0], withStatus(running("Forbid")[1], "succeeded: 1"), neighbour("1", "a"), pod(
+				"name: run-1, labels: {app: web}, "+ownedBy("Job", "run"),
+				large+", initContainers: [{name: proxy, restartPolicy: Always, resources: {requests: {cpu: 1}}}]", "a:Succeeded",
+			)),
+		},
 	})
 }

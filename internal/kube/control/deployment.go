@@ -92,7 +92,7 @@ func (d *deployment) total() (total int32) {
 
 // adopt first scales the sets to a changed number of replicas, as the controller does before it looks at the template.
 func (d *deployment) adopt() {
-	if d.a.released < 2 || d.total() == 0 {
+	if d.a.released < 2 || d.total() == 0 || d.a.Manager == ReplicaSet {
 		return
 	}
 	if before := d.a.releases[d.a.released-2].Replicas; before != d.a.replicas() {
@@ -120,10 +120,13 @@ func (d *deployment) counts(set *replicaSet) (active, ready, terminating int32) 
 
 // sync grows the current set. In a rolling update, size = min(replicas, size +
 // replicas + surge - total). Otherwise it waits until no old pod is left; that
-// is also how berth judges a new template for a Job or a ReplicaSet.
+// is also how berth judges a new template for a Job.
 func (d *deployment) sync() {
 	current, replicas, p := d.current(), d.a.replicas(), d.pace()
 	switch {
+	case d.a.Manager == ReplicaSet:
+		d.replenish()
+		return
 	case d.a.release().paused:
 		d.scale(d.allowed())
 		return
@@ -163,6 +166,10 @@ func (d *deployment) creations() []creation {
 }
 
 func (d *deployment) moves(add func(Move)) {
+	if d.a.Manager == ReplicaSet {
+		d.shrink(add)
+		return
+	}
 	surplus := false
 	for _, set := range d.sets {
 		if active, _, _ := d.counts(set); active > set.size {

@@ -27,6 +27,6 @@ func (p *Pod) budgetsPermit() bool {
 func (b *budget) permits(p *Pod) bool {
 	counts := b.census()
 	desired, ok := b.desired(counts)
-	met := ok && desired > 0 && counts.healthy >= desired
+	met := ok && desired > 0 && counts.healthy >= desired || !ok && b.report().staysMet
 	return p.Phase == schedule.Unready && (b.evictsUnready || met) || b.allowed(counts) > 0
 }

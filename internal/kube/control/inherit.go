@@ -3,17 +3,20 @@ package control
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kube/admit"
 )
 
 // perPodLabels differ from one pod of a template to the next.
@@ -26,24 +29,22 @@ func containerNamed(containers []corev1.Container, name string) *corev1.Containe
 	return nil
 }
 
+// donor is pods that show what admission adds to a template.
+type donor struct {
+	pods     []*cluster.Pod
+	template *corev1.PodSpec
+	// recorded is true where they are known to have been made from it, and guessed where it only stands in for theirs.
+	recorded, guessed bool
+	// own is true if they are of the revision that inherits.
+	own bool
+}
+
 // inherit adds to a revision what admission added to running pods: its own, or else
 // those of the newest revision that has some and whose template is known.
 func (c *Catalog) inherit(w *Workload, r *Revision) {
-	if pods := w.podsOf(r); len(pods) > 0 {
-		c.inheritFrom(w, r, pods, r.template.origin.Written, true)
+	if d := c.donorFor(w, r); len(d.pods) > 0 {
+		c.inheritFrom(w, r, d)
 		return
-	}
-	for _, donor := range slices.Backward(w.Revisions) {
-		switch pods := w.podsOf(donor); {
-		case len(pods) == 0:
-		case donor.template != nil:
-			c.inheritFrom(w, r, pods, donor.template.origin.Written, false)
-			return
-		case donor.Number == 0:
-			// Where the cluster's files leave the controller out, the new template is the best guess.
-			c.inheritFrom(w, r, pods, r.template.origin.Written, false)
-			return
-		}
 	}
 	for _, pod := range w.Running {
 		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
@@ -55,39 +56,110 @@ func (c *Catalog) inherit(w *Workload, r *Revision) {
 	}
 }
 
-// inheritFrom takes sidecars, requests, tolerations and selectors from pods that were
-// made from the template old. From its own pods a revision takes rules and labels too.
-func (c *Catalog) inheritFrom(w *Workload, r *Revision, pods []*cluster.Pod, old *corev1.PodSpec, own bool) {
+func (c *Catalog) donorFor(w *Workload, r *Revision) donor {
+	if pods := w.podsOf(r); len(pods) > 0 {
+		return donor{pods: pods, template: r.template.origin.Written, recorded: r.record != nil, own: true}
+	}
+	for _, other := range slices.Backward(w.Revisions) {
+		switch pods := w.podsOf(other); {
+		case len(pods) == 0:
+		case other.template != nil:
+			return donor{pods: pods, template: other.template.origin.Written, recorded: other.record != nil}
+		case other.Number == 0:
+			// Where the cluster's files leave the controller out, the new template is the best guess.
+			return donor{pods: pods, template: r.template.origin.Written, guessed: true}
+		}
+	}
+	return c.lastRun(w)
+}
+
+// inheritFrom takes sidecars, requests, tolerations, selectors, classes and rules.
+// From its own pods a revision takes labels too.
+func (c *Catalog) inheritFrom(w *Workload, r *Revision, d donor) {
 	// The newest pod that is as it was made shows what admission does today.
-	r.sample = preferring(pods, func(pod *cluster.Pod) bool { return !wasResized(pod) && !c.mayBeResized(pod) })
+	r.sample = preferring(d.pods, func(pod *cluster.Pod) bool { return !wasResized(pod) && !c.mayBeResized(pod) })
+	old := d.template
 	running, spec := c.webhookSpec(w, r.sample, old), *r.Spec
 	c.forgetRuntimeClass(running)
+	c.forgetNamespace(running, w.Namespace, old)
 	spec.InitContainers = inheritContainers(spec.InitContainers, running.InitContainers, old.InitContainers)
+	spec.InitContainers = inStartingOrder(spec.InitContainers, running.InitContainers, len(r.Spec.InitContainers))
 	spec.Containers = inheritContainers(spec.Containers, running.Containers, old.Containers)
 	for _, toleration := range running.Tolerations {
-		if same := func(other corev1.Toleration) bool { return other.MatchToleration(&toleration) }; !slices.ContainsFunc(
-			old.Tolerations,
-			same,
-		) {
+		// The plugin ExtendedResourceToleration gives one for each such resource.
+		name := corev1.ResourceName(toleration.Key)
+		if !hasToleration(old.Tolerations, toleration) && (!asksFor(running, name) || asksFor(&spec, name)) {
 			spec.Tolerations = append(slices.Clip(spec.Tolerations), toleration)
 		}
 	}
 	spec.NodeSelector = inheritEntries(spec.NodeSelector, running.NodeSelector, old.NodeSelector)
-	if len(old.TopologySpreadConstraints) == 0 && len(spec.TopologySpreadConstraints) == 0 && own {
-		spec.TopologySpreadConstraints = running.TopologySpreadConstraints
-	}
-	if old.Affinity == nil && spec.Affinity == nil && own {
-		spec.Affinity = sharedAffinity(pods, r.daemon)
+	if !d.guessed {
+		d.giveRules(&spec, running, w)
+		c.inheritClasses(w, &spec, running, old)
 	}
 	if spec.PriorityClassName == old.PriorityClassName {
 		spec.Priority, spec.PreemptionPolicy = running.Priority, running.PreemptionPolicy
 	}
-	if equality.Semantic.DeepEqual(spec.RuntimeClassName, old.RuntimeClassName) {
+	if equality.Semantic.DeepEqual(r.Spec.RuntimeClassName, old.RuntimeClassName) {
 		spec.Overhead = running.Overhead
 	}
 	r.Spec = &spec
-	if own {
-		r.inheritLabels(pods)
+	if d.own {
+		r.inheritLabels(d.pods)
+	}
+}
+
+func hasToleration(list []corev1.Toleration, t corev1.Toleration) bool {
+	return slices.ContainsFunc(list, func(other corev1.Toleration) bool { return other.MatchToleration(&t) })
+}
+
+func asksFor(spec *corev1.PodSpec, name corev1.ResourceName) bool {
+	limits := func(c corev1.Container) bool { _, ok := c.Resources.Limits[name]; return ok }
+	return slices.ContainsFunc(spec.Containers, limits) || slices.ContainsFunc(spec.InitContainers, limits)
+}
+
+// inheritClasses takes the scheduler and the RuntimeClass that admission gave to pods whose template names none.
+func (c *Catalog) inheritClasses(w *Workload, spec, running, old *corev1.PodSpec) {
+	if old.SchedulerName == corev1.DefaultSchedulerName && spec.SchedulerName == old.SchedulerName {
+		spec.SchedulerName = running.SchedulerName
+	}
+	if old.RuntimeClassName == nil && spec.RuntimeClassName == nil {
+		spec.RuntimeClassName = running.RuntimeClassName
+	}
+	name := running.PriorityClassName
+	if name == "" || old.PriorityClassName != "" || spec.PriorityClassName != "" {
+		return
+	}
+	object := c.View.Existing(manifest.Ref{Kind: "PriorityClass", Name: name})
+	if object != nil && !object.Value.(*schedulingv1.PriorityClass).GlobalDefault {
+		w.noteUnknown(ofNewPods, "whether a webhook gave its pods PriorityClass "+name+
+			", or that was the default then: new ones are taken to get today's default")
+	}
+}
+
+// inStartingOrder moves the injected init containers, which follow the template's own, to where they run in a pod.
+// A sidecar holds its room beside every init container after it.
+func inStartingOrder(merged, running []corev1.Container, own int) []corev1.Container {
+	ordered := slices.Clone(merged[:own])
+	for _, injected := range merged[own:] {
+		later := running[slices.IndexFunc(running, func(c corev1.Container) bool { return c.Name == injected.Name }):]
+		at := slices.IndexFunc(ordered, func(c corev1.Container) bool { return containerNamed(later, c.Name) != nil })
+		if at < 0 {
+			at = len(ordered)
+		}
+		ordered = slices.Insert(ordered, at, injected)
+	}
+	return ordered
+}
+
+// forgetNamespace takes out the selector that a pod has of its namespace, and not of its template.
+// A replacement gets that as it is then.
+func (c *Catalog) forgetNamespace(spec *corev1.PodSpec, namespace string, template *corev1.PodSpec) {
+	for _, key := range admit.SelectedByNamespace(c.View, namespace) {
+		if _, written := template.NodeSelector[key]; !written {
+			spec.NodeSelector = maps.Clone(spec.NodeSelector)
+			delete(spec.NodeSelector, key)
+		}
 	}
 }
 
@@ -107,10 +179,7 @@ func (c *Catalog) forgetRuntimeClass(spec *corev1.PodSpec) {
 		delete(spec.NodeSelector, key)
 	}
 	spec.Tolerations = slices.DeleteFunc(slices.Clone(spec.Tolerations), func(own corev1.Toleration) bool {
-		return slices.ContainsFunc(
-			class.Scheduling.Tolerations,
-			func(t corev1.Toleration) bool { return t.MatchToleration(&own) },
-		)
+		return hasToleration(class.Scheduling.Tolerations, own)
 	})
 }
 
@@ -124,25 +193,6 @@ func (r *Revision) inheritLabels(pods []*cluster.Pod) {
 	}
 }
 
-// sharedAffinity returns the affinity that all the pods were given. Node
-// affinity that names nodes is each pod's own, and follows from its volumes.
-func sharedAffinity(pods []*cluster.Pod, daemon bool) *corev1.Affinity {
-	affinity := pods[0].Spec.Affinity
-	if affinity == nil ||
-		slices.ContainsFunc(
-			pods[1:],
-			func(pod *cluster.Pod) bool { return !equality.Semantic.DeepEqual(pod.Spec.Affinity, affinity) },
-		) {
-		return nil
-	}
-	// Only the first pods of a claim are tied.
-	affinity = cluster.WithoutTies(affinity)
-	if daemon || len(pods[0].Claims) > 0 {
-		return withoutNodeAffinity(affinity)
-	}
-	return affinity
-}
-
 func inheritContainers(own, running, old []corev1.Container) []corev1.Container {
 	merged := slices.Clone(own)
 	for _, container := range running {
@@ -151,16 +201,10 @@ func inheritContainers(own, running, old []corev1.Container) []corev1.Container 
 		case before == nil && now == nil:
 			merged = append(merged, container)
 		case before != nil && now != nil:
-			now.Resources.Requests = inheritAmounts(
-				now.Resources.Requests,
-				container.Resources.Requests,
-				before.Resources.Requests,
-				func(name corev1.ResourceName) bool {
-					return sameEntry(now.Resources.Limits, before.Resources.Limits, name)
-				},
-			)
-			now.Resources.Limits = inheritAmounts(now.Resources.Limits, container.Resources.Limits, before.Resources.Limits,
-				func(corev1.ResourceName) bool { return true })
+			next, held, was := &now.Resources, &container.Resources, &before.Resources
+			sameLimit := func(name corev1.ResourceName) bool { return sameEntry(next.Limits, was.Limits, name) }
+			next.Requests = inheritAmounts(next.Requests, held.Requests, was.Requests, sameLimit)
+			next.Limits = inheritAmounts(next.Limits, held.Limits, was.Limits, func(corev1.ResourceName) bool { return true })
 		}
 	}
 	return merged
@@ -221,11 +265,26 @@ func (c *Catalog) sameTemplate(old, next definition, trimmed bool) bool {
 				return false
 			}
 		}
-		if old.origin.Object.HiddenDigest() != next.origin.Object.HiddenDigest() {
+		live, digest := old.origin.Object, next.origin.Object.HiddenDigest()
+		if digest != live.HiddenDigest() && !trim.IsReapplied(digest, live.Value) {
 			return false
 		}
 	}
+	if trim.LastApplied(old.origin.Object.Value) != "" {
+		// berth's merge puts the manifest's own items first, where kubectl's leaves them in place.
+		sortItems(&a.Spec)
+		sortItems(&b.Spec)
+	}
 	return equality.Semantic.DeepEqual(a.Spec, b.Spec)
+}
+
+func sortItems(spec *corev1.PodSpec) {
+	slices.SortFunc(spec.Containers, func(a, b corev1.Container) int { return strings.Compare(a.Name, b.Name) })
+	spec.Volumes = slices.DeleteFunc(
+		spec.Volumes,
+		func(v corev1.Volume) bool { return v.VolumeSource == corev1.VolumeSource{} },
+	)
+	slices.SortFunc(spec.Volumes, func(a, b corev1.Volume) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // comparedPart returns the part of a template that every snapshot keeps, without the API server's defaults.

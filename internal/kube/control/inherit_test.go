@@ -1,6 +1,9 @@
 package control_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestWhatAReplacementAsksFor(t *testing.T) {
 	large, small := runs("v1", "3"), runs("v1", "1")
@@ -126,4 +129,68 @@ func TestReportedFailures(t *testing.T) {
 			ends:    "0=v1 1=v1", unmodelled: "has not made all its pods",
 		},
 	})
+}
+
+func TestWhatElseAdmissionAdded(t *testing.T) {
+	injected := func(template, pod string, more ...string) []string {
+		return append(more, deployment(template), replicaSet(1, 1, template), replica(1, 0, pod, "a"))
+	}
+	within := func(nodes string) string {
+		return "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " +
+			"[{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [" + nodes + "]}]}]}}"
+	}
+	onA, either := ", affinity: {"+within("a")+"}", ", affinity: {"+within("a, b")+"}"
+	namespace := func(node string) string {
+		return object(
+			"v1",
+			"Namespace",
+			"name: default, annotations: {openshift.io/node-selector: kubernetes.io/hostname="+node+"}",
+		)
+	}
+	const migrate = "{name: migrate, image: v1, resources: {requests: {cpu: 3}}}"
+	const proxy = "{name: proxy, image: v1, restartPolicy: Always, resources: {requests: {cpu: 1}}}"
+	starting := func(containers string) []string {
+		return injected(v1+", initContainers: ["+migrate+"]", v1+", initContainers: ["+containers+"]", neighbour("1", "b"))
+	}
+	const gpu = "containers: [{name: main, image: v1, resources: {limits: {example.com/gpu: 1}}}]"
+	const tolerates = ", tolerations: [{key: example.com/gpu, operator: Exists, effect: NoSchedule}]"
+	const stuck = "v1(pending)"
+	situations := []situation{
+		{name: "a sidecar that starts before an init container", cluster: starting(proxy + ", " + migrate), ends: stuck},
+		{name: "or after it", cluster: starting(migrate + ", " + proxy), ends: "v1"},
+		{name: "affinity, in a new release", cluster: injected(v1, v1+onA), apply: all(deployment(v2)), ends: "v2(pending)"},
+		{name: "in the place of the template's", cluster: injected(v1+either, v1+onA), ends: stuck},
+		{
+			name: "beside its other rules", ends: stuck,
+			cluster: injected(v1+", "+apart, v1+", "+strings.Replace(apart, "{", "{"+within("a")+", ", 1)),
+		},
+		{name: "not what a release takes out", cluster: injected(v1+onA, v1+onA), apply: all(deployment(v2)), ends: "v2"},
+		{
+			name: "a RuntimeClass", ends: stuck,
+			cluster: injected(v1, v1+", runtimeClassName: sandbox, "+only("a"),
+				object("node.k8s.io/v1", "RuntimeClass", "name: sandbox", "handler: sandbox", "scheduling: {"+only("a")+"}")),
+		},
+		{
+			name: "a PriorityClass may have been the default", ends: "v1", unmodelled: "PriorityClass high",
+			cluster: injected(v1, v1+", priorityClassName: high, priority: 9",
+				object("scheduling.k8s.io/v1", "PriorityClass", "name: high", "value: 9")),
+		},
+		{name: "a namespace's selector", cluster: injected(v1, v1+", "+only("a"), namespace("a")), ends: stuck},
+		{name: "as it is now", cluster: injected(v1, v1+", "+only("a"), namespace("b")), ends: "v1"},
+		{
+			name:  "no toleration for a resource that a release drops",
+			apply: all(deployment(runs("v2", "1"))),
+			ends:  "v2(pending)",
+			cluster: injected(
+				gpu,
+				gpu+tolerates,
+				neighbour("9", "b"),
+				node("c", "taints: [{key: example.com/gpu, effect: NoSchedule}]"),
+			),
+		},
+	}
+	for i := range situations {
+		situations[i].then = "drain=a"
+	}
+	check(t, "Deployment/web", situations)
 }

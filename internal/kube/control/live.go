@@ -17,6 +17,9 @@ import (
 // addLive describes what the cluster runs.
 func (c *Catalog) addLive(w *Workload) {
 	object := c.existing(w.Ref)
+	if object == nil {
+		object = c.heir(w)
+	}
 	defined, known := definition{}, false
 	if object != nil {
 		defined, known = define(object)
@@ -34,12 +37,19 @@ func (c *Catalog) addLive(w *Workload) {
 func (c *Catalog) addLiveRelease(w *Workload, object *manifest.Object, defined definition) {
 	release := c.newRelease(Live, object, object)
 	records := c.recordsOf(w, defined)
-	hash := c.currentHash(w, release, defined, records)
+	var hash string
+	inherits := c.existing(w.Ref) == nil
+	if inherits {
+		hash = c.inheritedHash(w, defined, records)
+	} else {
+		hash = c.currentHash(w, release, defined, records)
+	}
+	partitioned := c.belowPartition(object)
 	if newest := records.newest(); release.paused && hash == "" && newest != nil {
 		// The template has no ReplicaSet, and gets none until the Deployment is resumed.
 		hash, defined, release.unrolled = newest.hash, newest.definition, true
 	}
-	c.addOlderRevisions(w, hash, records)
+	c.addOlderRevisions(w, defined, records, hash, partitioned)
 	revision := c.newRevision(w, defined, 0, hash)
 	revision.recorded(records.withHash(hash))
 	for i := range w.revisionOf {
@@ -48,15 +58,29 @@ func (c *Catalog) addLiveRelease(w *Workload, object *manifest.Object, defined d
 	c.inherit(w, revision)
 	c.believeFailure(w, revision, object)
 	release.Revision, release.Replicas = revision, w.autoscaled(c.replicasOf(w, defined, revision), 0)
-	if release.paused && len(records) == 0 && len(w.Running) == 0 {
+	if release.paused && len(records) == 0 && len(w.Running) == 0 || w.goesWith(object) {
 		release.Replicas = 0
+	} else if release.Replicas == 0 && len(w.Running) == 0 && c.wakes(w) {
+		release.Replicas, w.Dormant = w.autoscaled(1, 0), true
 	}
 	w.Releases = append(w.Releases, release)
-	c.findCurrentRevision(w, object)
+	if w.findCurrentRevision(object, partitioned); inherits {
+		w.settled = revision
+	}
+}
+
+func beingDeleted(object *manifest.Object) bool {
+	return object.Value.(metav1.Object).GetDeletionTimestamp() != nil
+}
+
+// goesWith reports whether the workload's object is being deleted, and all its pods with it.
+func (w *Workload) goesWith(object *manifest.Object) bool {
+	return beingDeleted(object) &&
+		!slices.ContainsFunc(w.Running, func(pod *cluster.Pod) bool { return !pod.Terminating() })
 }
 
 // addOlderRevisions adds those that have pods or are to get some, the oldest first.
-func (c *Catalog) addOlderRevisions(w *Workload, current string, records records) {
+func (c *Catalog) addOlderRevisions(w *Workload, defined definition, records records, current, partitioned string) {
 	older, created := map[string]*Revision{}, map[*Revision]metav1.Time{}
 	addRecorded := func(r *record) {
 		older[r.hash] = c.newRevision(w, r.definition, 0, r.hash)
@@ -65,6 +89,9 @@ func (c *Catalog) addOlderRevisions(w *Workload, current string, records records
 	}
 	for i, pod := range w.Running {
 		hash := pod.Labels[w.hashLabel()]
+		if c.madeBeforeEdit(w, pod, defined) {
+			hash = earlierTemplate
+		}
 		if hash == current || hash == "" {
 			continue
 		}
@@ -80,7 +107,7 @@ func (c *Catalog) addOlderRevisions(w *Workload, current string, records records
 	}
 	for i := range records {
 		r := &records[i]
-		makesPods := r.size != nil && *r.size > 0 || r.hash == belowPartition(c.existing(w.Ref))
+		makesPods := r.size != nil && *r.size > 0 || r.hash == partitioned
 		if makesPods && r.hash != current && older[r.hash] == nil {
 			addRecorded(r)
 		}
@@ -104,16 +131,18 @@ func (r *Revision) recorded(in *record) {
 }
 
 // belowPartition returns the hash of the revision from which a StatefulSet makes the pods that it does not update.
-func belowPartition(object *manifest.Object) string {
-	if set, ok := object.Value.(*appsv1.StatefulSet); ok &&
-		set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType {
+// Under OnDelete that matters only to a manifest that brings a partition.
+func (c *Catalog) belowPartition(object *manifest.Object) string {
+	partitions := func(next *manifest.Object) bool { return next != nil && kinds.Of(next.Value).Update.Partition > 0 }
+	set, ok := object.Value.(*appsv1.StatefulSet)
+	if ok && (set.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType ||
+		partitions(c.previous[object.Ref]) || partitions(c.applied[object.Ref])) {
 		return set.Status.CurrentRevision
 	}
 	return ""
 }
 
-func (c *Catalog) findCurrentRevision(w *Workload, object *manifest.Object) {
-	hash := belowPartition(object)
+func (w *Workload) findCurrentRevision(object *manifest.Object, hash string) {
 	if hash == "" {
 		return
 	}
@@ -130,12 +159,7 @@ const noRecord = "its ControllerRevision was not read"
 func (c *Catalog) currentHash(w *Workload, release *Release, defined definition, records records) string {
 	status := progressOf(release.Object)
 	if len(records) > 0 && (release.paused || status.unseen) {
-		for _, r := range slices.Backward(records) {
-			if c.sameTemplate(r.definition, defined, true) {
-				return r.hash
-			}
-		}
-		return ""
+		return c.hashOf(defined, records)
 	}
 	switch value := release.Object.Value.(type) {
 	case *appsv1.StatefulSet:

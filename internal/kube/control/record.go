@@ -31,7 +31,7 @@ type records []record
 // recordsOf lists a workload's records, the newest last. Live is the workload's own definition.
 func (c *Catalog) recordsOf(w *Workload, live definition) records {
 	var found records
-	for _, object := range c.View.RecordsOf(w.Ref) {
+	for _, object := range c.ownedBy(w.Ref) {
 		if r := readRecord(w, object, live); r.hash != "" {
 			found = append(found, r)
 		}
@@ -71,6 +71,16 @@ func (rs records) withHash(hash string) *record {
 		return &rs[i]
 	}
 	return nil
+}
+
+// hashOf returns that of the newest record of a template, or "".
+func (c *Catalog) hashOf(defined definition, rs records) string {
+	for _, r := range slices.Backward(rs) {
+		if c.sameTemplate(r.definition, defined, true) {
+			return r.hash
+		}
+	}
+	return ""
 }
 
 // newest returns nil unless the records are numbered.

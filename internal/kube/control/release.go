@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/kube/admit"
 )
 
 // hashLabel returns the label by which a controller tells its revisions apart, if it has one.
@@ -82,7 +83,11 @@ func (c *Catalog) addRelease(w *Workload, stage Stage, object *manifest.Object) 
 		return
 	}
 	before := w.Latest()
-	release := c.newRelease(stage, object, object.AppliedOver(before.merged()))
+	applied := object
+	if w.Manager != Job || !admit.IsReplaced(before.Object, object) {
+		applied = object.AppliedOver(before.merged())
+	}
+	release := c.newRelease(stage, object, applied)
 	defined, _ := define(release.applied)
 	// Its causes are to name the new file.
 	defined.origin.Object = object
@@ -97,12 +102,12 @@ func (c *Catalog) addRelease(w *Workload, stage Stage, object *manifest.Object) 
 		c.inherit(w, revision)
 	}
 	release.Revision, release.Replicas = revision, c.replicasOf(w, defined, revision)
-	if _, _, ok := w.Scale(); ok && release.Replicas > 0 {
+	if _, _, ok := w.Scale(); ok && (release.Replicas > 0 || c.wakes(w)) {
 		// The load that has made a running workload as large as it is will do so again.
 		if before.Stage != Live {
 			release.Replicas = 1
 		}
-		release.Replicas = w.autoscaled(release.Replicas, before.Replicas)
+		release.Replicas = w.autoscaled(max(release.Replicas, 1), before.Replicas)
 	}
 	if neverRan := before.paused && before.Replicas == 0 && before.Definition().Wanted > 0; neverRan && release.paused {
 		release.Replicas = 0
@@ -117,8 +122,8 @@ func (c *Catalog) addFirstRelease(w *Workload, stage Stage, object *manifest.Obj
 	release := c.newRelease(stage, object, object)
 	release.Revision = c.newRevision(w, defined, 0, "")
 	release.Replicas = c.replicasOf(w, defined, release.Revision)
-	if _, _, ok := w.Scale(); ok {
-		release.Replicas = w.autoscaled(min(release.Replicas, 1), 0)
+	if _, _, ok := w.Scale(); ok && (release.Replicas > 0 || c.wakes(w)) {
+		release.Replicas = w.autoscaled(1, 0)
 	}
 	if release.paused {
 		// It gets no ReplicaSet.
@@ -152,14 +157,16 @@ func (c *Catalog) revisionWith(w *Workload, defined definition) *Revision {
 			return r
 		}
 		if r.template == nil && r.Number < 0 && couldHaveMade(defined, r) {
-			w.noteUnknown(
-				ofDeploy,
-				"the template of pod "+r.sample.Name+", which is not on record: it is taken to be the manifest's",
-			)
+			w.noteTakenForManifest(r.sample)
 			return r
 		}
 	}
 	return nil
+}
+
+func (w *Workload) noteTakenForManifest(pod *cluster.Pod) {
+	const guess = ", which is not on record: it is taken to be the manifest's"
+	w.noteUnknown(ofDeploy, "the template of pod "+pod.Name+guess)
 }
 
 // couldHaveMade reports whether a revision that is known only by its pod looks like one of this template.
@@ -174,6 +181,9 @@ func couldHaveMade(defined definition, r *Revision) bool {
 func (c *Catalog) noteUnknownsOfUpdate(w *Workload, before, release *Release) {
 	if f := before.Revision.failure; f != nil && release.Revision.failure == nil {
 		w.noteUnknown(always, f.String()+"; the pods of the new template are taken to be let in")
+	}
+	if before.Stage == Live && before.Object.Kind == w.Kind && beingDeleted(before.Object) {
+		w.noteUnknown(always, "its deletion, which is under way: the manifest is taken to update it, but would go with it")
 	}
 	if before.Stage != Live || !c.View.LacksEvidence {
 		return

@@ -132,3 +132,178 @@ func TestPreviousReleaseHasItsOwnPolicies(t *testing.T) {
 		},
 	})
 }
+
+func TestEveryHiddenFieldStartsARollout(t *testing.T) {
+	with := func(container string, pod ...string) string {
+		return strings.Join(
+			append(pod, "containers: ["+flow("name: main, image: 'web:1'", container)+"]", only("a"), apart),
+			", ",
+		)
+	}
+	volume := func(source string) string { return with("", "volumes: [{name: files, "+source+"}]") }
+	const same, rolled = "web:1", "web:1 web:1(pending)"
+	update := func(name, from, to, ends string) situation {
+		return situation{
+			name:    name,
+			cluster: all(deployment(from), replicas(1, from, "a")),
+			apply:   all(deployment(to)),
+			ends:    ends,
+		}
+	}
+	const token = "projected: {sources: [{serviceAccountToken: {path: t"
+	check(t, "Deployment/web", []situation{
+		update("a hook", with(""), with("lifecycle: {preStop: {sleep: {seconds: 5}}}"), rolled),
+		update("a pull policy", with("imagePullPolicy: IfNotPresent"), with("imagePullPolicy: Always"), rolled),
+		update("a subdomain", with(""), with("", "subdomain: web"), rolled),
+		update(
+			"a file's mode",
+			volume("secret: {secretName: s}"),
+			volume("secret: {secretName: s, defaultMode: 256}"),
+			rolled,
+		),
+		update("no default of a container", with("imagePullPolicy: IfNotPresent, terminationMessagePolicy: File, "+
+			"terminationMessagePath: /dev/termination-log, lifecycle: {preStop: {httpGet: {port: 80, path: /, scheme: HTTP}}}"),
+			with("lifecycle: {preStop: {httpGet: {port: 80}}}"), same),
+		update(
+			"nor of a volume",
+			volume(token+", expirationSeconds: 3600}}], defaultMode: 420}"),
+			volume(token+"}}]}"),
+			same,
+		),
+	})
+}
+
+func TestWhatOthersHaveAddedStays(t *testing.T) {
+	tight := ", " + only("a") + ", " + apart
+	with := func(env string) string { return "containers: [{name: main, image: v1, env: [" + env + "]}]" + tight }
+	const level, debug = "{name: LEVEL, value: info}", "{name: DEBUG, value: 'on'}"
+	const sent = `"template":{"spec":{"containers":[{"name":"main","image":"v1","env":[{"name":"LEVEL","value":"info"}]}]}}`
+	byHand := func(live string) []string { return all(lastApplied(deployment(live), sent), replicas(1, live, "a")) }
+
+	nowhere := runs("v1", "", only("c"))
+	holds := func(manager, operation, fields string) string {
+		return "{manager: " + manager + ", operation: " + operation + ", fieldsV1: {'f:spec': {" + fields + "}}}"
+	}
+	const (
+		containers = `'f:template': {'f:spec': {'f:containers': {'k:{"name":"main"}': {'f:name': {}, 'f:image': {}}}}}`
+		selects    = `'f:template': {'f:spec': {'f:nodeSelector': {}}}`
+	)
+	managed := func(live string, entries ...string) string {
+		return withMetadata(live, "managedFields: ["+strings.Join(entries, ", ")+"]")
+	}
+	patched := func(manager, operation string) []string {
+		entries := all(holds(manager, operation, containers), holds("kubectl-patch", "Update", selects))
+		return all(managed(deployment(nowhere), entries...), replicas(1, nowhere, ""))
+	}
+	const stays = "v1(pending) v2(pending)"
+	next := all(deployment(v2))
+	check(t, "Deployment/web", []situation{
+		{
+			name:    "a variable starts no rollout",
+			cluster: byHand(with(level + ", " + debug)),
+			apply:   all(deployment(with(level))),
+			ends:    "v1",
+		},
+		{
+			name: "nor does a container", apply: all(deployment(with(level))), ends: "v0",
+			cluster: byHand(strings.Replace(with(level), "[", "[{name: shell, image: v0, args: [x]}, ", 1)),
+		},
+		{
+			name: "a changed value is put back", cluster: byHand(with("{name: LEVEL, value: all}")),
+			apply: all(deployment(with(level))), ends: "v1 v1(pending)",
+		},
+		{name: "a selector, under a server-side apply", cluster: patched("kubectl", "Apply"), apply: next, ends: stays},
+		{name: "under Helm", cluster: patched("helm", "Update"), apply: next, ends: stays},
+		{name: "after kubectl create", cluster: patched("kubectl-create", "Update"), apply: next, ends: stays},
+		{name: "Flux undoes it", cluster: patched("kustomize-controller", "Apply"), apply: next, ends: "v2"},
+		{
+			name:  "a server-side apply lifts its own pause",
+			apply: next,
+			ends:  "v2",
+			cluster: all(
+				managed(deployment(v1, "paused: true"), holds("kubectl", "Apply", "'f:paused': {}")),
+				replicas(1, v1, "a"),
+			),
+		},
+	})
+}
+
+func TestAPolicyIsMergedToo(t *testing.T) {
+	const label = "pod-security.kubernetes.io/enforce"
+	plain := object("v1", "Namespace", "name: default")
+	strict := withMetadata(plain, "labels: {"+label+": restricted}")
+	sent := func(object, text string) string {
+		return withMetadata(object, "annotations: {kubectl.kubernetes.io/last-applied-configuration: '"+text+"'}")
+	}
+	opened, raised := all(plain, deployment(v1)), all(quota("services: 9"), deployment(v1))
+	const refused = "+1 rejected"
+	check(t, "Deployment/web", []situation{
+		{name: "a namespace keeps a label", cluster: all(strict), apply: opened, ends: refused},
+		{
+			name: "unless the last apply stated it", apply: opened, ends: "v1",
+			cluster: all(sent(strict, `{"metadata":{"labels":{"`+label+`":"restricted"}}}`)),
+		},
+		{name: "or the previous release", cluster: all(strict), from: all(strict), apply: opened, ends: "v1"},
+		{
+			name: "or a tool deploys it", apply: opened, ends: "v1",
+			cluster: all(withMetadata(strict, "managedFields: [{manager: helm, operation: Update}]")),
+		},
+		{name: "a quota keeps a limit", cluster: all(sent(quota("pods: 0"), "{}")), apply: raised, ends: refused},
+		{
+			name: "but not one that was stated", apply: raised, ends: "v1",
+			cluster: all(sent(quota("pods: 0"), `{"spec":{"hard":{"pods":"0"}}}`)),
+		},
+	})
+}
+
+func TestAJobIsAppliedAgain(t *testing.T) {
+	job := func(spec ...string) string {
+		return object("batch/v1", "Job", "name: web", "spec: "+flow(append(spec, template(v1+", restartPolicy: Never"))...))
+	}
+	ended := func(job, how string) []string {
+		return all(withStatus(job, "conditions: [{type: "+how+", status: 'True'}]"))
+	}
+	brief := job("ttlSecondsAfterFinished: 60")
+	check(t, "Job/web", []situation{
+		{name: "one that is done does not run", cluster: ended(job(), "Complete"), apply: all(job()), ends: "no pod"},
+		{name: "nor one that is being stopped", cluster: ended(job(), "FailureTarget"), ends: "no pod"},
+		{name: "one that is soon collected does", cluster: ended(brief, "Complete"), apply: all(brief), ends: "v1"},
+		{
+			name: "so does a hook", cluster: ended(job(), "Complete"), ends: "v1",
+			apply: all(withMetadata(job(), "annotations: {argocd.argoproj.io/hook: Sync}")),
+		},
+		{name: "a suspension stays", cluster: all(job("suspend: true")), apply: all(job()), ends: "no pod"},
+		{
+			name: "unless the last apply stated it", cluster: all(lastApplied(job("suspend: true"), `"suspend":true`)),
+			apply: all(job()), ends: "v1",
+		},
+		{name: "omitted parallelism stays", cluster: all(job("parallelism: 2")), apply: all(job()), ends: "v1 v1"},
+	})
+}
+
+func TestAWorkloadAtZero(t *testing.T) {
+	none := deployment(v1, "replicas: 0")
+	itself := withStatus(autoscaler(0, 5), "conditions: [{type: ScaledToZero, status: 'True'}]")
+	keda := object("keda.sh/v1alpha1", "ScaledObject", "name: web", "spec: {scaleTargetRef: {name: web}}")
+	going := withMetadata(deployment(v1), "deletionTimestamp: '2026-01-01T00:00:00Z'")
+	check(t, "Deployment/web", []situation{
+		{
+			name:    "stays there if it was scaled by hand",
+			cluster: all(none, autoscaler(0, 5)),
+			apply:   all(deployment(v2)),
+			ends:    "no pod",
+		},
+		{name: "wakes if its autoscaler did that", cluster: all(none, itself), ends: "v1"},
+		{name: "also after an update", cluster: all(none, itself), apply: all(deployment(v2), autoscaler(0, 5)), ends: "v2"},
+		{name: "KEDA wakes any", apply: all(none, keda), ends: "v1"},
+		{
+			name:    "one that is being deleted gets no pod",
+			cluster: all(going, replicas(1, v1, "a:Terminating")),
+			ends:    "no pod",
+		},
+		{
+			name: "its update is in doubt", cluster: all(going, replicas(1, v1, "a")), apply: all(deployment(v2)),
+			ends: "v2", unmodelled: "deletion",
+		},
+	})
+}

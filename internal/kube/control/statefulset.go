@@ -180,10 +180,10 @@ func (s *statefulSet) outdated(p *Pod) bool {
 	return p != nil && p.Active() && p.podTemplate.revision.Number != s.a.release().Revision.Number
 }
 
-// sync ends an update once every pod has the new revision and is ready.
+// sync ends an update once every pod has the new revision and is ready. One under OnDelete never ends.
 func (s *statefulSet) sync() {
 	current := s.a.release().Revision.Number
-	if int(s.settled) == current {
+	if int(s.settled) == current || s.span().onDelete {
 		return
 	}
 	first, end := s.wanted()

@@ -16,7 +16,7 @@ type deletionRank [3]int32
 // This many ways to break a tie cover any choice of 3 among 12 pods.
 const mostTieBreaks = 256
 
-// offerSurplus offers each set of pods that the ReplicaSet controller may delete at once.
+// offerSurplus offers each set of pods that the ReplicaSet controller may delete at once. A nil set stands for all.
 func (d *deployment) offerSurplus(set *replicaSet, surplus int, add func(Move)) {
 	company := map[cluster.NodeID]int32{}
 	var pods []*Pod
@@ -27,7 +27,7 @@ func (d *deployment) offerSurplus(set *replicaSet, surplus int, add func(Move)) 
 		if d.a.Manager == Deployment {
 			company[p.Node]++
 		}
-		if p.podTemplate.revision.Number == set.podTemplate.revision.Number {
+		if set == nil || p.podTemplate.revision.Number == set.podTemplate.revision.Number {
 			pods = append(pods, p)
 		}
 	}

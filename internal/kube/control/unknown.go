@@ -136,6 +136,8 @@ func (p *Pod) Outdated() bool {
 	case *statefulSet:
 		first, end := controller.wanted()
 		return p.slot >= first && p.slot < end && controller.revisionFor(p.slot) != p.podTemplate.revision.Number
+	case *deployment:
+		return p.Actor.Manager == ReplicaSet && p.Actor.release().Revision.Number != p.podTemplate.revision.Number
 	case *daemonSet:
 		return controller.paces[p.Actor.released-1].onDelete &&
 			controller.current().revision.Number != p.podTemplate.revision.Number
