@@ -100,6 +100,31 @@ func TestNeeds(t *testing.T) {
 	}
 }
 
+// Nothing but their devices tells the three apart.
+func TestPodsWithDevicesAreNotCountedAsOthersOfTheirSize(t *testing.T) {
+	resource := func(kind, name, spec string) string {
+		return fmt.Sprintf("{apiVersion: resource.k8s.io/v1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, name, spec)
+	}
+	cluster := []string{
+		node("a", "z1", "cpu: 8", ""), resource("DeviceClass", "gpu", ""),
+		resource("ResourceSlice", "a", "driver: gpu.example.com, nodeName: a, devices: [{name: d0}, {name: d1}], "+
+			"pool: {name: a, generation: 1, resourceSliceCount: 1}"),
+	}
+	claiming := func(name string, replicas, devices int) []string {
+		request := fmt.Sprintf("{name: gpu, exactly: {deviceClassName: gpu, count: %d}}", devices)
+		return []string{
+			resource("ResourceClaimTemplate", name, "spec: {devices: {requests: ["+request+"]}}"),
+			deployment(name, replicas, "cpu: 1", "resourceClaims: [{name: gpu, resourceClaimTemplateName: "+name+"}]"),
+		}
+	}
+	manifests := slices.Concat(claiming("serve", 2, 1), claiming("train", 1, 2))
+	manifests = append(manifests, deployment("api", 1, "cpu: 1", ""))
+	pools, _ := study(t, cluster, manifests, engine.Request{Scenarios: selections(report.Deploy)}).Needs()
+	if got := describe(pools[0].Needs[0]); !strings.HasPrefix(got, "deploy 2 3") {
+		t.Error(got)
+	}
+}
+
 func TestHeadroom(t *testing.T) {
 	uneven := []string{node("a", "z1", "cpu: 2", ""), node("b", "z2", "cpu: 8", "")}
 	shared := []string{

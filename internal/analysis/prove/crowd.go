@@ -175,7 +175,7 @@ func (c *Crowd) rivalsOf(a *control.Actor, q *query) []schedule.PodSet {
 		podSet.Peak = m.near(q, counted)
 		switch at := place[m.sort]; {
 		case c.sim.Actors[i] == a || podSet.Peak == 0:
-		case counted || m.shares || podSet.PerNode > 0 || q.clashesWith(podSet):
+		case counted || m.shares || podSet.PerNode > 0 || q.clashesWith(podSet) || q.sharesStockWith(podSet):
 			rivals = append(rivals, podSet)
 		case at > 0:
 			rivals[at-1].Peak += podSet.Peak

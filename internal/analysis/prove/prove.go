@@ -23,6 +23,10 @@ type Trial struct {
 	Lost int
 	// Again is true once pods are placed a second time.
 	Again bool
+	// Exposed is true if the load may preempt a pod of the actor.
+	Exposed bool
+	// Abandons is true if a drain may be given up, so that pods stay on its nodes while others are replaced.
+	Abandons bool
 	// Settled is true if all the state's pods run, and leave their nodes only if those are out or the load says so.
 	Settled bool
 }
@@ -52,8 +56,9 @@ func SureToRun(sim *control.Simulation, a *control.Actor, trial Trial) bool {
 		return false
 	}
 	q := newQuery(sim, a, outline, trial)
-	q.Again = q.Again || a.Updates() || sim.Preempting()
-	if outline.Whole && trial.Lost <= 1 && !sim.Preempting() {
+	preempted := sim.Preempting() || trial.Exposed
+	q.Again = q.Again || a.Updates() || preempted
+	if outline.Whole && trial.Lost <= 1 && !preempted {
 		q.returning = a.PodSet()
 	}
 	needsNode := func(schedule.Plan) bool { return true }

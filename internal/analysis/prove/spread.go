@@ -19,7 +19,7 @@ func settled(c *schedule.Spread) bool {
 // all are there, and the pods that are missing together are of one domain.
 func (q *query) staysEven(c *schedule.Spread) bool {
 	own := q.returning
-	if len(own.Plans) == 0 || !settled(c) || !q.countsOnlyReturning(c) {
+	if len(own.Plans) == 0 || !settled(c) || q.Abandons && c.HonorsTaints || !q.countsOnlyReturning(c) {
 		return false
 	}
 	if status := q.Status(); c.Topology.DomainsIn(q.View.NoNodes().Join(status.Dead).Join(status.Cordoned)) > 1 {

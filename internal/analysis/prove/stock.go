@@ -17,6 +17,13 @@ func (q *query) stockedWithAll(nodes cluster.NodeSet) (kept cluster.NodeSet, emp
 	return nodes, emptied
 }
 
+// sharesStockWith reports whether some pods take of a stock that the plan needs.
+func (q *query) sharesStockWith(podSet schedule.PodSet) bool {
+	return slices.ContainsFunc(q.stocks, func(stock schedule.Stock) bool {
+		return slices.ContainsFunc(podSet.Plans, func(plan schedule.Plan) bool { return stock.Takes(plan.Template) > 0 })
+	})
+}
+
 // stocked returns a new set of the nodes that have enough of a stock for the pod, and how many of
 // them the rivals can empty. Pods outside the state take none, or they would be in its footprint.
 func (q *query) stocked(nodes cluster.NodeSet, stock schedule.Stock) (kept cluster.NodeSet, emptied int) {

@@ -47,7 +47,7 @@ func (p *play) yieldsRoom(priority int32) bool {
 			}
 		}
 	}
-	return p.outranksAny(priority)
+	return p.outranksAny(priority) && p.victimsStayBelow(priority)
 }
 
 // observe notes where outsiders could make a difference.

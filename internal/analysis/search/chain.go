@@ -65,7 +65,7 @@ func (p *play) atOnce() int {
 			continue
 		case phase.Unit == scenario.EachNode && len(p.Waves) > 0:
 			most = p.Waves[0].Drained.Len()
-		case len(p.targets) == 0:
+		default:
 			for _, t := range p.targetsInPhase(i) {
 				most = max(most, t.nodes.Len())
 			}

@@ -74,6 +74,7 @@ type Explorer struct {
 	movements           cluster.Memo[movementKey, func() *movement]
 	subjects            int
 	replacements        cluster.Memo[*cluster.Pod, mover]
+	promoted            cluster.Memo[int32, []*control.Workload]
 	rulesRead           cluster.Memo[moverKey, *rules]
 	victimSorts         cluster.Memo[cluster.Digest, *prove.Victims]
 	pools               cluster.Memo[cluster.Digest, cluster.Digest]

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -22,6 +23,8 @@ type movement struct {
 	unknown []prove.Group
 	// openTo gives, by priority, the nodes that movers may take.
 	openTo map[int32]cluster.NodeSet
+	// roving bounds the judged workload's pods, where a phase before the target may have put them anywhere.
+	roving prove.Group
 	// reshuffled is zero, or holds nodes of which every pod may move, as in an upgrade.
 	reshuffled cluster.NodeSet
 
@@ -29,6 +32,8 @@ type movement struct {
 	tiers []tier
 	// counts is true where each pod looks for a node once, so that its preemptions can be counted.
 	counts bool
+	// repeats is as in the key.
+	repeats bool
 	// placed is nil, or gives how many pods of each family look for a node.
 	placed map[family]int
 	// preemptions is nil where no running pod is taken off its node but by the target.
@@ -53,12 +58,16 @@ type movementKey struct {
 	dead, upgrades bool
 	// repeats is true if pods may be made or replaced other than by the movers, or more than once.
 	repeats bool
+	roving  cluster.Digest
 }
 
 // movementOn returns what moves in the play while a target is out. The zero target stands for any, or for none.
 func (p *play) movementOn(t target) *movement {
 	key, played := movementKey{}, p.played()
 	key.repeats = p.ownPhase() || played.IsChain() || p.Workload != nil && p.Workload.Dormant
+	if roving := p.roving(); roving.Pods > 0 {
+		key.roving = sortOf(roving).With(uint64(roving.Pods))
+	}
 	switch {
 	case !played.Displaces():
 		t = target{}
@@ -73,6 +82,27 @@ func (p *play) movementOn(t target) *movement {
 	})()
 }
 
+// roving is the zero group unless the judged workload's pods are replaced before some target goes.
+// Its numbers are rounded up, so that many workloads share a movement.
+func (p *play) roving() prove.Group {
+	w := p.Workload
+	if w == nil || w.Manager.PerNode() || !p.displaces() || !p.ownPhase() || p.played().Phases[0].Displaces() {
+		return prove.Group{}
+	}
+	rounded := func(amount int64) int64 {
+		if amount <= 1 || amount > cluster.Unlimited/2 {
+			return amount
+		}
+		return 1 << bits.Len64(uint64(amount-1))
+	}
+	group := p.groupOf(w)
+	group.Pods, group.Priority, group.Each = rounded(int64(w.Most())), p.lowestPriorityOf(w), slices.Clone(group.Each)
+	for i := range group.Each {
+		group.Each[i].Value = rounded(group.Each[i].Value)
+	}
+	return group
+}
+
 // possibleMovements lists those of which one may come.
 func (p *play) possibleMovements() []*movement {
 	if len(p.targets) == 0 || !p.displaces() {
@@ -82,11 +112,16 @@ func (p *play) possibleMovements() []*movement {
 	for i, t := range p.targets {
 		movements[i] = p.movementOn(t)
 	}
+	// A pod that is under way may preempt on a target, before that goes.
+	if len(p.deploying) > 0 {
+		movements = append(movements, p.deployOnly().movementOn(target{}))
+	}
 	return movements
 }
 
 func (p *play) newMovement(t target, key movementKey) *movement {
 	m := &movement{Explorer: p.Explorer, out: t.nodes, lost: key.lost, counts: key.lost == 0 && !key.repeats}
+	m.repeats, m.roving = key.repeats, p.roving()
 	for _, w := range p.deploying {
 		m.movers = append(m.movers, p.underWay(w))
 	}
@@ -103,10 +138,18 @@ func (p *play) newMovement(t target, key movementKey) *movement {
 	case key.lost > 0:
 		m.unknown = slices.Repeat(p.heaviest(), key.lost)
 	}
+	outsiders := m.unknown
+	if m.roving.Pods > 0 {
+		m.unknown = append(slices.Clip(outsiders), m.roving)
+	}
 	if key.lost > 0 {
 		suspects = append(suspects, m.anyPreemptors()...)
 	}
-	m.findVictims(suspects)
+	if m.findVictims(suspects); m.roving.Pods > 0 {
+		// A proof has those pods in its state.
+		m.unknown = outsiders
+		m.load = m.loadOf(m.movers)
+	}
 	p.Meter.Add(stepsToCover * len(suspects))
 	if len(m.tiers) > 0 && key.lost == 1 && !key.upgrades && !p.large() {
 		m.takeWorstNode(p)

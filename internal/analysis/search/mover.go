@@ -126,7 +126,7 @@ func (e *Explorer) likenessOf(pod *cluster.Pod) likeness {
 // volumes, or with dead nodes their spread, are sure to leave pending take no room, and are left out.
 func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 	var movers []mover
-	index, places, taken := map[likeness]int{}, map[manifest.Ref]int{}, map[manifest.Ref]int{}
+	index, places := map[likeness]int{}, map[likeness]int{}
 	for n := range nodes.All() {
 		for _, pod := range e.view.Nodes[n].Pods {
 			if !pod.Displaced() {
@@ -135,18 +135,18 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 			if reach, _ := e.view.Reach(pod); dead && reach.Within(nodes) {
 				continue
 			}
-			placeless := false
-			if dead && len(pod.Spec.TopologySpreadConstraints) > 0 && len(e.deploying) == 0 {
-				if _, known := places[pod.Controller]; !known {
-					places[pod.Controller] = e.view.PlacesLeft(pod, nodes)
+			key, placeless := e.likenessOf(pod), false
+			if dead && e.keepsSpread(pod) {
+				// Which of a controller's pods get the places is free, so only those that are alike share them.
+				if _, known := places[key]; !known {
+					places[key] = e.view.PlacesLeft(pod, nodes)
 				}
-				if places[pod.Controller] == 0 {
+				if _, known := index[key]; !known && places[key] == 0 {
 					continue
 				}
-				taken[pod.Controller]++
-				placeless = taken[pod.Controller] > places[pod.Controller]
+				placeless = places[key] == 0
+				places[key] = max(places[key]-1, 0)
 			}
-			key := e.likenessOf(pod)
 			if _, known := index[key]; !known {
 				index[key], movers = len(movers), append(movers, e.replacementOf(pod))
 				movers[index[key]].Pods = 0
@@ -159,6 +159,18 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 		}
 	}
 	return movers
+}
+
+// keepsSpread reports whether a pod has a spread, which its replacement and all others like it have too.
+func (e *Explorer) keepsSpread(pod *cluster.Pod) bool {
+	if len(pod.Spec.TopologySpreadConstraints) == 0 || len(e.deploying) > 0 {
+		return false
+	}
+	if e.large() {
+		return true
+	}
+	w := e.Catalog.Of(pod)
+	return w != nil && len(w.Revisions) == 1
 }
 
 // displaceable yields a replacement of each kind that the loss of some node may bring.

@@ -18,7 +18,7 @@ import (
 // comes before the loss decides that, so nothing that the loss displaces takes part.
 func (e *Explorer) outage(loss *play) Answer {
 	w := loss.Workload
-	stays := !w.Deploying() && !loss.Scenario.IsChain()
+	stays := !e.Unreduced && !w.Deploying() && !loss.Scenario.IsChain()
 	if w.Latest().Replicas < 2 || stays && !loss.mayBeTogether() && !loss.movedByOthers() {
 		return Answer{Exhaustive: true}
 	}
@@ -38,10 +38,7 @@ func (p *play) mayBeTogether() bool {
 
 // movedByOthers reports whether a workload under way could preempt the pods.
 func (p *play) movedByOthers() bool {
-	return slices.ContainsFunc(
-		p.deploying,
-		func(other *control.Workload) bool { return p.Catalog.Priority(other) > p.Catalog.Priority(p.Workload) },
-	)
+	return slices.ContainsFunc(p.deploying, func(other *control.Workload) bool { return p.outranks(other, p.Workload) })
 }
 
 // targetHolding returns the target that has all these nodes, of which there is at least one.
@@ -63,9 +60,11 @@ func (p *play) targetHolding(nodes []cluster.NodeID) (target, bool) {
 
 // separated reports whether a rule keeps every two of the subject's pods on different targets.
 func (p *play) separated(sim *control.Simulation) bool {
-	key := corev1.LabelHostname
+	key, several := corev1.LabelHostname, func(t target) bool { return t.nodes.Len() > 1 }
 	if p.Scenario.Last().Unit == scenario.Zone {
 		key = p.ZoneLabel
+	} else if slices.ContainsFunc(p.targetsInPhase(len(p.Scenario.Phases)-1), several) {
+		return false
 	}
 	return !p.Unreduced && len(p.Workload.Running) == 0 && prove.Separated(sim.Subject.PodSet(), p.view.Topology(key))
 }

@@ -79,7 +79,7 @@ func (p *play) inCrowd() bool {
 // takeInRelated makes the play's participants these workloads and all that bear on them and
 // may move. It reports false, and changes nothing, if they are too many.
 func (p *play) takeInRelated(seeds []*control.Workload) bool {
-	c := workloadSetOf(seeds)
+	c := workloadSetOf(slices.Concat(seeds, p.promotedVictims()))
 	if !p.closeOverRelations(c, 0, mostActors) || tooLarge(c.list) {
 		return false
 	}

@@ -20,7 +20,8 @@ func (p *play) bounds(sim *control.Simulation, wanted effects) (possible, certai
 		return possible, 0
 	}
 	runs := func(a *control.Actor) bool {
-		return p.inEveryTrial(sim, func(trial prove.Trial) bool {
+		return p.inEveryTrial(sim, func(t target, trial prove.Trial) bool {
+			trial.Exposed = trial.Load != nil && p.movementOn(t).exposes(a.Workload, p.relocates(a.Workload))
 			return prove.SureToRun(sim, a, trial) || p.sureToPreempt(sim, a, trial)
 		})
 	}
@@ -90,7 +91,7 @@ func (p *play) sureToPreempt(sim *control.Simulation, a *control.Actor, trial pr
 	gains := p.lowestDeploying() < priority || slices.ContainsFunc(plans, func(plan schedule.Plan) bool {
 		return p.lowerMayUse(priority).Meets(plan.Template.Eligible())
 	})
-	if sim.Facts != nil || !gains || slices.ContainsFunc(plans, hindered) {
+	if sim.Facts != nil || !gains || slices.ContainsFunc(plans, hindered) || !p.victimsStayBelow(priority) {
 		return false
 	}
 	trial.Load = trial.Load.Above(priority)
@@ -116,13 +117,14 @@ func (e *Explorer) outranksAny(priority int32) bool {
 }
 
 // inEveryTrial reports whether something holds under each state of the nodes that the scenario can bring.
-func (p *play) inEveryTrial(sim *control.Simulation, holds func(prove.Trial) bool) bool {
-	under := func(status schedule.Status, trial prove.Trial) bool {
+func (p *play) inEveryTrial(sim *control.Simulation, holds func(target, prove.Trial) bool) bool {
+	under := func(status schedule.Status, t target, trial prove.Trial) bool {
 		defer sim.Rollback(sim.Mark())
 		sim.SetStatus(status)
-		return holds(trial)
+		return holds(t, trial)
 	}
 	trial, loadOn := prove.Trial{Again: !p.Scenario.OnlyDeploys()}, p.loadToProve
+	trial.Abandons = p.Scenario.Before().Evicts()
 	// A retry with fewer facts is about the participants alone.
 	if sim.Facts != nil {
 		loadOn = p.loadOn
@@ -132,8 +134,7 @@ func (p *play) inEveryTrial(sim *control.Simulation, holds func(prove.Trial) boo
 			trial.Lost = p.atOnce()
 		}
 		// New nodes lack what tied a pod to the old ones, so the end of a replacement is a trial of its own.
-		return holds(trial) &&
-			(!p.replaces() || under(schedule.Status{Absent: p.targeted}, trial))
+		return holds(target{}, trial) && (!p.replaces() || under(schedule.Status{Absent: p.targeted}, target{}, trial))
 	}
 	trial.Settled = p.fixed() && !p.everyone && p.displaces()
 	return !slices.ContainsFunc(p.targets, func(t target) bool {
@@ -143,6 +144,6 @@ func (p *play) inEveryTrial(sim *control.Simulation, holds func(prove.Trial) boo
 		} else {
 			status.Dead = t.nodes
 		}
-		return !under(status, trial)
+		return !under(status, t, trial)
 	})
 }

@@ -103,10 +103,11 @@ func (e *Explorer) readRules(of mover, footprints []*schedule.Footprint) *rules 
 	return r
 }
 
-// addTopologies reports whether some term goes node by node.
+// addTopologies reports whether some term goes node by node. One that leaves out some nodes
+// makes regions too, as a spread sends no pod to those.
 func (r *rules) addTopologies(view *cluster.View, terms []cluster.Term) (perNode bool) {
 	for _, term := range terms {
-		if topology := view.Topology(term.TopologyKey); topology.PerNode() {
+		if topology := view.Topology(term.TopologyKey); topology.PerNode() && view.AllNodes().Within(topology.Labelled) {
 			perNode = true
 		} else if !slices.Contains(r.topologies, topology) {
 			r.topologies = append(r.topologies, topology)
@@ -138,7 +139,7 @@ func (r *rules) count(running map[*cluster.Pod]bool, coming int) closing {
 
 // closedInRegion bounds the nodes of one region that the pods which a mover reads can close.
 func (m *movement) closedInRegion(of mover, r *rules) int {
-	if m.reshuffled.Exists() || len(m.tiers) > 0 && m.tiers[0].below > of.Priority {
+	if m.repeats || m.reshuffled.Exists() || len(m.tiers) > 0 && m.tiers[0].below > of.Priority {
 		return r.closing.all
 	}
 	out := m.lost
@@ -199,6 +200,10 @@ func (m *movement) alwaysFindsNode(of mover) bool {
 	}
 	// Where all of a region keeps room, it does not matter which of its nodes the rules close.
 	return !slices.ContainsFunc(regions, func(region cluster.NodeSet) bool {
+		// A pod that passes a cordon still cannot count on the room of a node that is dead.
+		if living := region.Without(m.out); !living.Empty() {
+			region = living
+		}
 		return !load.Leaves(m.view, region, of.Group, min(1+m.closedInRegion(of, r)+m.lost, region.Len()))
 	})
 }

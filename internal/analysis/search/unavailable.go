@@ -74,16 +74,13 @@ func (q Question) judged() []*control.Workload {
 
 // mayLoseToPreemption reports whether a pod of higher priority may need the place of one that is judged.
 func (p *play) mayLoseToPreemption() bool {
-	outranks := func(other, w *control.Workload) bool {
+	threatens := func(other, w *control.Workload) bool {
 		// Where no pod is displaced, the only ones that look for a node are the subject's and those under way.
-		moves := other == p.Workload || p.moves(other)
-		return p.Catalog.Priority(other) > p.Catalog.Priority(w) && moves
+		return p.outranks(other, w) && (other == p.Workload || p.moves(other))
 	}
 	for _, w := range p.participants {
-		if slices.ContainsFunc(
-			slices.Concat(p.participants, p.Related(w)),
-			func(o *control.Workload) bool { return outranks(o, w) },
-		) {
+		others := slices.Concat(p.participants, p.Related(w))
+		if slices.ContainsFunc(others, func(other *control.Workload) bool { return threatens(other, w) }) {
 			return true
 		}
 	}

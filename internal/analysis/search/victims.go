@@ -84,6 +84,9 @@ func (m *movement) findOpenNodes() {
 	for _, other := range m.movers {
 		open(other)
 	}
+	if m.roving.Pods > 0 {
+		open(mover{Group: m.roving})
+	}
 	if m.lost > 0 {
 		for other := range m.displaceable {
 			open(other)
@@ -161,11 +164,21 @@ func (e *Explorer) lowestPriorityOf(w *control.Workload) int32 {
 
 // exposed reports whether a workload may lose a pod to a preemption at some target of the play.
 func (p *play) exposed(w *control.Workload) bool {
-	moves := w == p.Workload && p.ownPhase() || p.placesPods(w)
+	moves := p.relocates(w)
 	if p.undisturbed {
 		p = p.deployOnly()
 	}
 	return slices.ContainsFunc(p.possibleMovements(), func(m *movement) bool { return m.exposes(w, moves) })
+}
+
+// relocates reports whether a workload may get pods on other nodes than it has, without a preemption.
+func (p *play) relocates(w *control.Workload) bool {
+	return w == p.Workload && p.ownPhase() || p.placesPods(w)
+}
+
+// outranks reports whether some pod that a workload makes is above one that another has or makes.
+func (e *Explorer) outranks(w, other *control.Workload) bool {
+	return e.groupOf(w).Priority > e.lowestPriorityOf(other)
 }
 
 // mayBePreempted reports whether some participant may lose a pod to a preemption.

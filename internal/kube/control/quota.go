@@ -118,14 +118,23 @@ func (ad *admission) quotasHold() bool {
 func (ad *admission) quotasHoldFor(pods func(*Actor) int) bool {
 	return !slices.ContainsFunc(ad.quotas, func(q *quota) bool {
 		total := admit.Charge{}
+		add := func(to admit.Charge, c *schedule.Claim) {
+			if c.Namespace == q.Namespace && ad.isNew(c) {
+				to.Add(admit.ClaimCharge(q.ResourceQuota, c.Request), 1)
+			}
+		}
+		// A lasting claim counts whether or not a pod uses it.
+		for _, c := range ad.openClaims {
+			add(total, c)
+		}
 		for _, a := range q.namespace.actors {
 			most := admit.Charge{}
 			for _, plan := range a.podSet.Plans {
 				one := admit.Charge{}
 				one.Add(q.charges[plan.Template], 1)
 				for _, c := range plan.Claims {
-					if c.Namespace == q.Namespace && ad.isNew(c) {
-						one.Add(admit.ClaimCharge(q.ResourceQuota, c.Request), 1)
+					if c.Ephemeral {
+						add(one, c)
 					}
 				}
 				most.Raise(one)
