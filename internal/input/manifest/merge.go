@@ -102,7 +102,7 @@ func (o *Object) stated(field string) bool { return o.statedFields()[field] != n
 func (o *Object) mergedWith(current *Object) (runtime.Object, bool) {
 	stated := o.statedFields()
 	live, err := json.Marshal(current.Value)
-	if err != nil || stated["template"] == nil || kinds.Of(o.Value) == nil {
+	if err != nil || stated["template"] == nil && stated["jobTemplate"] == nil || kinds.Of(o.Value) == nil {
 		return nil, false
 	}
 	asObject := func(spec map[string]json.RawMessage) []byte {
@@ -120,6 +120,12 @@ func (o *Object) mergedWith(current *Object) (runtime.Object, bool) {
 	// Decoding over lists would mix their items.
 	if *template = (corev1.PodTemplateSpec{}); json.Unmarshal(text, merged) != nil {
 		return nil, false
+	}
+	if cron, ok := merged.(*batchv1.CronJob); ok {
+		// The live one has berth's defaults for a run, which the API server does not store.
+		run := As[batchv1.CronJob](o).Spec.JobTemplate.Spec.DeepCopy()
+		run.Template = *template
+		cron.Spec.JobTemplate.Spec = *run
 	}
 	kinds.Default(merged, "")
 	ownFirst(template.Spec.Containers, own.Containers, func(c corev1.Container) string { return c.Name })

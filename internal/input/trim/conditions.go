@@ -18,6 +18,7 @@ import (
 var refuser = regexp.MustCompile(`ValidatingAdmissionPolicy '[\w.-]+'|(admission|failed calling) webhook "[\w.-]+"` +
 	`|(exceeded|failed) quota: [\w.-]+|violates PodSecurity "[\w.:]+"|(serviceaccount|RuntimeClass) "[\w.-]+" not found` +
 	`|no PriorityClass with name [\w.-]+|(minimum|maximum) [\w./-]+ usage per (Container|Pod)|limit to request ratio` +
+	`|must be less than or equal to [\w./-]+ limit|pod node label selector conflicts` +
 	`|unable to validate against any security context constraint|namespace [\w-]+ because it is being terminated`)
 
 // condition has the fields that a condition has in every kind, though each kind has a Go type of its own for it.

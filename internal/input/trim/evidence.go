@@ -114,16 +114,29 @@ func trimmedSpec(object []byte) string {
 	if spec == nil {
 		return ""
 	}
-	if written, ok := spec["template"]; ok {
-		var template corev1.PodTemplateSpec
-		if json.Unmarshal(written, &template) != nil {
-			return ""
-		}
-		trimTemplate(&template)
-		spec["template"], _ = json.Marshal(&template) // It was just read from JSON.
+	if !trimField(spec, "template", trimTemplate) || !trimField(spec, "jobTemplate", trimJobTemplate) {
+		return ""
 	}
 	text, _ := json.Marshal(spec)
 	return string(text)
+}
+
+// trimField reports false if the field is there and cannot be read.
+func trimField[T any](spec map[string]json.RawMessage, name string, trim func(*T)) bool {
+	if written, ok := spec[name]; ok {
+		var value T
+		if json.Unmarshal(written, &value) != nil {
+			return false
+		}
+		trim(&value)
+		spec[name], _ = json.Marshal(&value) // It was just read from JSON.
+	}
+	return true
+}
+
+func trimJobTemplate(job *batchv1.JobTemplateSpec) {
+	trimMeta(job, false)
+	trimTemplate(&job.Spec.Template)
 }
 
 // SpecFields picks from an object's spec the fields whose merge bears on placement.
@@ -142,8 +155,11 @@ func SpecFields(object []byte) map[string]json.RawMessage {
 func MergedFields(apiVersion string, spec map[string]json.RawMessage) map[string]json.RawMessage {
 	keys := []string{"replicas", "paused", "parallelism", "suspend"}
 	// The strategy of a custom kind may hold commands.
-	if kinds.GroupOf(apiVersion) == appsv1.GroupName {
+	switch kinds.GroupOf(apiVersion) {
+	case appsv1.GroupName:
 		keys = append(keys, "template", "strategy", "updateStrategy", "ordinals")
+	case batchv1.GroupName:
+		keys = append(keys, "jobTemplate", "concurrencyPolicy")
 	}
 	maps.DeleteFunc(spec, func(key string, _ json.RawMessage) bool { return !slices.Contains(keys, key) })
 	return spec

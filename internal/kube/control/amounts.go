@@ -91,11 +91,16 @@ func wasResized(pod *cluster.Pod) bool {
 
 // mayBeResized reports whether a pod's spec has changed, and nothing tells how. kubectl get leaves out who changed it.
 func (c *Catalog) mayBeResized(pod *cluster.Pod) bool {
+	return wasChanged(pod) && (!c.View.Complete || c.View.LacksEvidence)
+}
+
+// wasChanged reports whether a pod's spec is known to have changed since it was made.
+func wasChanged(pod *cluster.Pod) bool {
 	unchanged := int64(1)
 	if pod.Terminating() {
 		unchanged++
 	}
-	return pod.Generation > unchanged && (!c.View.Complete || c.View.LacksEvidence)
+	return pod.Generation > unchanged
 }
 
 // defaulted matches one item of the LimitRanger's annotation, such as "cpu, memory request for container main".

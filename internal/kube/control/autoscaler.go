@@ -3,6 +3,7 @@ package control
 import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/cluster/autoscale"
@@ -51,6 +52,9 @@ func (c *Catalog) wakes(w *Workload) bool {
 		return false
 	}
 	live := manifest.As[autoscalingv2.HorizontalPodAutoscaler](object)
+	if live != nil && c.View.LacksEvidence && ptr.Deref(live.Spec.MinReplicas, 1) == 0 {
+		w.noteUnknown(always, "whether its autoscaler took it to zero, and so will start a pod: "+oldSnapshot)
+	}
 	return live != nil && trim.ScaledToZero(live)
 }
 

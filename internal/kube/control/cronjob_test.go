@@ -1,6 +1,9 @@
 package control_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestCronJobBesideItsRun(t *testing.T) {
 	large := runs("v1", "3", only("a"), "restartPolicy: Never")
@@ -23,6 +26,34 @@ func TestCronJobBesideItsRun(t *testing.T) {
 				"name: run-1, labels: {app: web}, "+ownedBy("Job", "run"),
 				large+", initContainers: [{name: proxy, restartPolicy: Always, resources: {requests: {cpu: 1}}}]", "a:Succeeded",
 			)),
+		},
+	})
+}
+
+func TestACronJobIsMerged(t *testing.T) {
+	cronJob := func(podSpec string) string {
+		return object("batch/v1", "CronJob", "name: web",
+			"spec: {schedule: '* * * * *', jobTemplate: {spec: {"+template(podSpec+", restartPolicy: Never")+"}}}")
+	}
+	live := func(sent string) []string {
+		return all(
+			withMetadata(cronJob(v1+", "+only("c")), `annotations: {kubectl.kubernetes.io/last-applied-configuration: `+
+				`'{"apiVersion":"batch/v1","spec":{"jobTemplate":{"spec":{"template":{"spec":{`+sent+`}}}}}}'}`),
+		)
+	}
+	const main = `"containers":[{"name":"main","image":"v1"}]`
+	next := all(cronJob(v2))
+	check(t, "CronJob/web", []situation{
+		{name: "a selector that was patched in stays", cluster: live(main), apply: next, ends: "v2(pending)"},
+		{
+			name: "the defaults of a run do not", cluster: live(main), ends: "v2(pending) v2(pending)",
+			apply: all(strings.Replace(next[0], "{template:", "{parallelism: 2, template:", 1)),
+		},
+		{
+			name:    "a stated one goes",
+			cluster: live(main + `,"nodeSelector":{"kubernetes.io/hostname":"c"}`),
+			apply:   next,
+			ends:    "v2",
 		},
 	})
 }

@@ -104,6 +104,11 @@ func TestDeploymentScales(t *testing.T) {
 			apply: all(deployment(v1, "replicas: 0"), autoscaler(2, 5)),
 			ends:  "no pod",
 		},
+		{
+			name:  "or with the replicas that it states",
+			apply: all(deployment(v1, "replicas: 3"), autoscaler(2, 5)),
+			ends:  "v1 v1 v1",
+		},
 		{name: "with a minimum of zero it starts with a pod", apply: all(deployment(v1), autoscaler(0, 5)), ends: "v1"},
 		{
 			name:    "a raised minimum scales a workload that is not in the manifests",

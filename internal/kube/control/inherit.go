@@ -77,11 +77,15 @@ func (c *Catalog) donorFor(w *Workload, r *Revision) donor {
 // From its own pods a revision takes labels too.
 func (c *Catalog) inheritFrom(w *Workload, r *Revision, d donor) {
 	// The newest pod that is as it was made shows what admission does today.
-	r.sample = preferring(d.pods, func(pod *cluster.Pod) bool { return !wasResized(pod) && !c.mayBeResized(pod) })
+	r.sample = preferring(d.pods, func(pod *cluster.Pod) bool { return !wasResized(pod) && !wasChanged(pod) })
 	old := d.template
 	running, spec := c.webhookSpec(w, r.sample, old), *r.Spec
 	c.forgetRuntimeClass(running)
 	c.forgetNamespace(running, w.Namespace, old)
+	if wasChanged(r.sample) && !wasResized(r.sample) && toleratesMore(running, old) {
+		w.noteUnknown(ofNewPods, "whether pod "+r.sample.Name+" got its further tolerations after it was made: "+
+			"new pods are taken to get them too")
+	}
 	spec.InitContainers = inheritContainers(spec.InitContainers, running.InitContainers, old.InitContainers)
 	spec.InitContainers = inStartingOrder(spec.InitContainers, running.InitContainers, len(r.Spec.InitContainers))
 	spec.Containers = inheritContainers(spec.Containers, running.Containers, old.Containers)
@@ -111,6 +115,13 @@ func (c *Catalog) inheritFrom(w *Workload, r *Revision, d donor) {
 
 func hasToleration(list []corev1.Toleration, t corev1.Toleration) bool {
 	return slices.ContainsFunc(list, func(other corev1.Toleration) bool { return other.MatchToleration(&t) })
+}
+
+// toleratesMore overlooks the tolerations for a node's conditions, which Kubernetes adds by itself.
+func toleratesMore(spec, other *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+		return !strings.HasPrefix(t.Key, "node.kubernetes.io/") && !hasToleration(other.Tolerations, t)
+	})
 }
 
 func asksFor(spec *corev1.PodSpec, name corev1.ResourceName) bool {
@@ -280,10 +291,8 @@ func (c *Catalog) sameTemplate(old, next definition, trimmed bool) bool {
 
 func sortItems(spec *corev1.PodSpec) {
 	slices.SortFunc(spec.Containers, func(a, b corev1.Container) int { return strings.Compare(a.Name, b.Name) })
-	spec.Volumes = slices.DeleteFunc(
-		spec.Volumes,
-		func(v corev1.Volume) bool { return v.VolumeSource == corev1.VolumeSource{} },
-	)
+	hidden := func(v corev1.Volume) bool { return v.VolumeSource == corev1.VolumeSource{} }
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, hidden)
 	slices.SortFunc(spec.Volumes, func(a, b corev1.Volume) int { return strings.Compare(a.Name, b.Name) })
 }
 

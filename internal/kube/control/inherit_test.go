@@ -118,6 +118,10 @@ func TestReportedFailures(t *testing.T) {
 			apply: all(quota("pods: 2")), ends: "v1 v1",
 		},
 		{
+			name: "so is a LimitRange's default limit", cluster: failing("must be less than or equal to cpu limit of 1"),
+			apply: all(defaultRequest("1")), ends: "v1 v1", unmodelled: "finds no such reason",
+		},
+		{
 			name:       "one that was not read is named",
 			cluster:    failing("exceeded quota: team"),
 			ends:       "v1 v1",
@@ -176,7 +180,15 @@ func TestWhatElseAdmissionAdded(t *testing.T) {
 				object("scheduling.k8s.io/v1", "PriorityClass", "name: high", "value: 9")),
 		},
 		{name: "a namespace's selector", cluster: injected(v1, v1+", "+only("a"), namespace("a")), ends: stuck},
-		{name: "as it is now", cluster: injected(v1, v1+", "+only("a"), namespace("b")), ends: "v1"},
+		{
+			name: "but a pod that waits keeps the one that it got", ends: stuck,
+			cluster: all(deployment(v1), replicaSet(1, 1, v1), replica(1, 0, v1+", "+only("c"), ""), namespace("b")),
+		},
+		{
+			name: "a toleration may have been patched in", ends: "v1", unmodelled: "further tolerations",
+			cluster: all(deployment(v1), replicaSet(1, 1, v1), withMetadata(replica(1, 0, v1+tolerates, "a"), "generation: 2")),
+		},
+		{name: "a namespace's selector as it is now", cluster: injected(v1, v1+", "+only("a"), namespace("b")), ends: "v1"},
 		{
 			name:  "no toleration for a resource that a release drops",
 			apply: all(deployment(runs("v2", "1"))),

@@ -67,7 +67,7 @@ func (a *Actor) regular() bool {
 	if slices.ContainsFunc(a.present, func(p presence) bool { return placedUnready(p.source) && len(p.claims) > 0 }) {
 		return false
 	}
-	switch a.controller.(type) {
+	switch c := a.controller.(type) {
 	case *deployment:
 		// A pause keeps several sets at their sizes, a ReplicaSet its old pods, and a Job that another run waits for ends.
 		paused := slices.ContainsFunc(a.releases, func(r *Release) bool { return r.paused })
@@ -76,7 +76,7 @@ func (a *Actor) regular() bool {
 		return true
 	case *statefulSet:
 		// A pod that is not ready holds back those after it, and new ordinals come before the old ones go.
-		return !slices.ContainsFunc(a.Running, placedUnready) && a.extraOrdinals == 0
+		return !slices.ContainsFunc(a.Running, placedUnready) && a.extraOrdinals == 0 && len(c.outgoing) == 0
 	}
 	return false
 }

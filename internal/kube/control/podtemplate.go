@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -156,6 +157,7 @@ func (ts *podTemplateSet) holder(a *Actor, pod *cluster.Pod, usual *podTemplate)
 	fits := func(revision *Revision, labels map[string]string) bool {
 		admittedPod := ts.catalog.AdmittedPod(revision)
 		return slices.Equal(admittedPod.Requests, pod.Requests) && sameLabels(labels, pod.Labels, a.hashLabel()) &&
+			waitsAlike(pod, admittedPod.Spec) &&
 			(pod.Spec.Priority == nil || admittedPod.Spec.Priority != nil && *admittedPod.Spec.Priority == *pod.Spec.Priority)
 	}
 	if fits(usual.revision, usual.Labels) {
@@ -164,7 +166,7 @@ func (ts *podTemplateSet) holder(a *Actor, pod *cluster.Pod, usual *podTemplate)
 	for _, m := range a.podTemplates {
 		if m.holding && m.revision.Number == usual.revision.Number &&
 			slices.Equal(m.revision.sample.Requests, pod.Requests) &&
-			sameLabels(m.Labels, pod.Labels, "") {
+			sameLabels(m.Labels, pod.Labels, "") && waitsAlike(pod, m.revision.Spec) {
 			return m
 		}
 	}
@@ -177,6 +179,12 @@ func (ts *podTemplateSet) holder(a *Actor, pod *cluster.Pod, usual *podTemplate)
 	m := ts.add(a, revision, nil)
 	m.holding = true
 	return m
+}
+
+// waitsAlike reports whether a pod has a node, or else selects and tolerates as this spec does.
+func waitsAlike(pod *cluster.Pod, spec *corev1.PodSpec) bool {
+	return !unscheduled(pod) || maps.Equal(pod.Spec.NodeSelector, spec.NodeSelector) &&
+		!toleratesMore(&pod.Spec, spec) && !toleratesMore(spec, &pod.Spec)
 }
 
 // sameLabels overlooks those that differ from pod to pod, and a hash that a hand-written pod lacks.

@@ -30,6 +30,8 @@ var refusers = []refuser{
 	{words: "quota: ", modelled: true},
 	{words: "usage per ", modelled: true},
 	{words: "limit to request ratio", modelled: true},
+	{words: "less than or equal to ", modelled: true},
+	{words: "node label selector conflicts", mendedBy: []string{"Namespace"}},
 	{words: "RuntimeClass ", modelled: true},
 	{words: "PriorityClass ", modelled: true},
 	{words: "violates PodSecurity", modelled: true},

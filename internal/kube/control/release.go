@@ -104,9 +104,6 @@ func (c *Catalog) addRelease(w *Workload, stage Stage, object *manifest.Object) 
 	release.Revision, release.Replicas = revision, c.replicasOf(w, defined, revision)
 	if _, _, ok := w.Scale(); ok && (release.Replicas > 0 || c.wakes(w)) {
 		// The load that has made a running workload as large as it is will do so again.
-		if before.Stage != Live {
-			release.Replicas = 1
-		}
 		release.Replicas = w.autoscaled(max(release.Replicas, 1), before.Replicas)
 	}
 	if neverRan := before.paused && before.Replicas == 0 && before.Definition().Wanted > 0; neverRan && release.paused {
@@ -123,7 +120,7 @@ func (c *Catalog) addFirstRelease(w *Workload, stage Stage, object *manifest.Obj
 	release.Revision = c.newRevision(w, defined, 0, "")
 	release.Replicas = c.replicasOf(w, defined, release.Revision)
 	if _, _, ok := w.Scale(); ok && (release.Replicas > 0 || c.wakes(w)) {
-		release.Replicas = w.autoscaled(1, 0)
+		release.Replicas = w.autoscaled(max(release.Replicas, 1), 0)
 	}
 	if release.paused {
 		// It gets no ReplicaSet.

@@ -295,6 +295,10 @@ func TestAWorkloadAtZero(t *testing.T) {
 		},
 		{name: "wakes if its autoscaler did that", cluster: all(none, itself), ends: "v1"},
 		{name: "also after an update", cluster: all(none, itself), apply: all(deployment(v2), autoscaler(0, 5)), ends: "v2"},
+		{
+			name: "an old snapshot does not tell which", about: oldSnapshot, cluster: all(none, autoscaler(0, 5)),
+			ends: "no pod", unmodelled: "took it to zero",
+		},
 		{name: "KEDA wakes any", apply: all(none, keda), ends: "v1"},
 		{
 			name:    "one that is being deleted gets no pod",

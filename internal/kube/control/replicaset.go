@@ -2,9 +2,7 @@ package control
 
 import (
 	"maps"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/cluster"
@@ -53,12 +51,8 @@ func (c *Catalog) madeBeforeEdit(w *Workload, pod *cluster.Pod, defined definiti
 	c.forgetLimitRange(&spec, pod)
 	c.forgetRuntimeClass(&spec)
 	c.forgetNamespace(&spec, w.Namespace, template)
-	added := func(t corev1.Toleration) bool {
-		byDefault := t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
-		return !byDefault && !hasToleration(template.Tolerations, t)
-	}
 	if (sameAmounts(&spec, template) || wasResized(pod)) && maps.Equal(spec.NodeSelector, template.NodeSelector) &&
-		!slices.ContainsFunc(spec.Tolerations, added) {
+		!toleratesMore(&spec, template) {
 		return false
 	}
 	w.noteUnknown(ofNewPods, "whether admission or an earlier template makes its pods unlike its template: "+

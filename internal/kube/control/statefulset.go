@@ -21,6 +21,8 @@ type statefulSet struct {
 	podTemplates [][]*podTemplate
 	// claims is by slot.
 	claims [][]*schedule.Claim
+	// outgoing gives the claim that each takes the place of, where that is being deleted.
+	outgoing map[*schedule.Claim]*schedule.Claim
 	// ordinals are those of every release and running pod, in order.
 	ordinals []int
 	// spans is by release.
@@ -63,7 +65,8 @@ func (b *builder) newStatefulSet(a *Actor) *statefulSet {
 	s.bySlot = make([]*Pod, slots)
 	for i, pod := range a.Running {
 		if slot := s.slotOf(pod); slot >= 0 {
-			sim.templates.meet(a, pod, s.podTemplate(a.revisionOf[i].Number, slot), s.claims[slot], slot, cluster.NoNode)
+			usual := s.podTemplate(a.revisionOf[i].Number, slot)
+			sim.templates.meet(a, pod, usual, s.heldClaims(slot), slot, cluster.NoNode)
 		}
 	}
 	return s
@@ -118,7 +121,7 @@ func (s *statefulSet) podTemplate(revision, slot int) *podTemplate {
 // addClaims finds each pod's kept claims, or prepares new ones.
 func (s *statefulSet) addClaims(slots int) {
 	sim, object, templates := s.sim, s.a.Latest().Object, s.a.claimTemplates()
-	s.claims = make([][]*schedule.Claim, slots)
+	s.claims, s.outgoing = make([][]*schedule.Claim, slots), map[*schedule.Claim]*schedule.Claim{}
 	for i := range templates {
 		path := fmt.Sprintf("spec.volumeClaimTemplates[%d]", i)
 		if !sim.Facts.Holds(
@@ -136,11 +139,34 @@ func (s *statefulSet) addClaims(slots int) {
 		for slot := range slots {
 			if name := s.claimName(templates[i].Name, slot); !sim.templates.leftOut(s.a.Namespace, name) {
 				claim := sim.Storage.ClaimNamed(s.a.Namespace, name, template)
+				if deleted := claim; s.goesWithItsPod(deleted) {
+					claim = sim.Storage.Successor(deleted, template())
+					s.outgoing[claim] = deleted
+				}
 				claim.Tag = sim.tag(s.a, slot)
 				s.claims[slot] = append(s.claims[slot], claim)
 			}
 		}
 	}
+}
+
+// goesWithItsPod reports whether a claim is being deleted, and waits only for its own pod. It is then made anew.
+func (s *statefulSet) goesWithItsPod(c *schedule.Claim) bool {
+	other := func(pod *cluster.Pod) bool { return unscheduled(pod) || !slices.Contains(s.a.Running, pod) }
+	return c.Exists && c.Source.Claim != nil && c.Source.Claim.DeletionTimestamp != nil &&
+		!slices.ContainsFunc(s.sim.View.PodsUsing(c.Namespace, c.Name), other)
+}
+
+// heldClaims returns the claims of the pod that is in a slot at the start.
+func (s *statefulSet) heldClaims(slot int) []*schedule.Claim {
+	if len(s.outgoing) == 0 {
+		return s.claims[slot]
+	}
+	var claims []*schedule.Claim
+	for _, c := range s.claims[slot] {
+		claims = append(claims, cmp.Or(s.outgoing[c], c))
+	}
+	return claims
 }
 
 func (s *statefulSet) plans() []schedule.Plan {

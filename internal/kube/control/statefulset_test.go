@@ -183,3 +183,25 @@ func TestOnDeleteNeverEndsAnUpdate(t *testing.T) {
 		then:  "restart", ends: "0=v1 1=v3",
 	}})
 }
+
+func TestADeletedClaimIsMadeAnew(t *testing.T) {
+	const size = "accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}"
+	volume := func(name, more string) string {
+		return object("v1", "PersistentVolume", "name: "+name,
+			"spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, nfs: {server: s, path: /}"+more+"}")
+	}
+	running := func(more ...string) []string {
+		return append(more,
+			statefulSet(v1, "volumeClaimTemplates: [{metadata: {name: data}, spec: {"+size+"}}]"),
+			members(v1+", volumes: [{name: data, persistentVolumeClaim: {claimName: data-web-0}}]", "a"),
+			object("v1", "PersistentVolumeClaim", "name: data-web-0, deletionTimestamp: '2026-01-01T00:00:00Z'",
+				"spec: {volumeName: old, "+size+"}"),
+			volume("old", ", claimRef: {namespace: default, name: data-web-0, uid: gone}"),
+		)
+	}
+	check(t, "StatefulSet/web", []situation{
+		{name: "its pod runs on", cluster: running(), ends: "0=v1"},
+		{name: "the next pod gets another volume", cluster: running(volume("spare", "")), then: "restart", ends: "0=v1"},
+		{name: "if there is one", cluster: running(), then: "restart", ends: "0=v1(pending)"},
+	})
+}

@@ -63,6 +63,11 @@ func (s *Storage) ClaimNamed(namespace, name string, template func() *Request) *
 	return s.keep(c)
 }
 
+// Successor returns a claim yet to be made, which takes the name of one that is being deleted.
+func (s *Storage) Successor(deleted *Claim, request *Request) *Claim {
+	return s.keep(NewClaim(deleted.Namespace, deleted.Name, request))
+}
+
 func (s *Storage) keep(c *Claim) *Claim {
 	if s.claimsByName == nil {
 		s.claimsByName = map[types.NamespacedName]*Claim{}
