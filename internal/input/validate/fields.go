@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -28,6 +30,9 @@ var (
 	absolute     = such("must start with /", func(s string) bool { return strings.HasPrefix(s, "/") })
 	relative     = such("may not start with /", func(s string) bool { return !strings.HasPrefix(s, "/") })
 	descending   = such("may not hold ..", func(s string) bool { return !slices.Contains(strings.Split(s, "/"), "..") })
+	filePath     = such("may not start with ..", func(s string) bool { return !strings.HasPrefix(s, "..") })
+	qualified    = such("must start with a domain and /", func(s string) bool { return strings.Index(s, "/") > 0 })
+	notEmpty     = such("may not be empty", func(s string) bool { return s != "" })
 	notNegative  = between(0, math.MaxInt64)
 	userID       = between(0, math.MaxInt32)
 	fileMode     = between(0, 0o777)
@@ -63,10 +68,13 @@ var fieldRules = map[string][]rule{
 	"CronJobSpec.startingDeadlineSeconds":    {notNegative},
 	"CronJobSpec.successfulJobsHistoryLimit": {notNegative},
 	"CronJobSpec.failedJobsHistoryLimit":     {notNegative},
+	"JobSpec.managedBy":                      {qualified},
+	"SuccessPolicy.rules":                    {required},
 	"PodFailurePolicyRule.action":            {required, among("FailJob", "FailIndex", "Ignore", "Count")},
 
 	"PodFailurePolicyOnExitCodesRequirement.operator": {required, among("In", "NotIn")},
 	"PodFailurePolicyOnExitCodesRequirement.values":   {required},
+	"PodFailurePolicyOnPodConditionsPattern.type":     {required, labelKey},
 
 	"CrossVersionObjectReference.kind":           {matching(content.IsPathSegmentName)},
 	"CrossVersionObjectReference.name":           {matching(content.IsPathSegmentName)},
@@ -87,6 +95,7 @@ var fieldRules = map[string][]rule{
 	"PodSchedulingGate.name":         {required, labelKey},
 	"PodReadinessGate.conditionType": {required, labelKey},
 	"PodDNSConfig.nameservers":       {address},
+	"PodDNSConfig.searches":          {matching(isSearchDomain)},
 	"PodDNSConfigOption.name":        {required},
 	"HostAlias.ip":                   {required, address},
 	"HostAlias.hostnames":            {objectName},
@@ -101,6 +110,7 @@ var fieldRules = map[string][]rule{
 	"PodSecurityContext.supplementalGroups":       {userID},
 	"PodSecurityContext.fsGroupChangePolicy":      {among("OnRootMismatch", "Always")},
 	"PodSecurityContext.supplementalGroupsPolicy": {among("Merge", "Strict")},
+	"PodSecurityContext.seLinuxChangePolicy":      {among("Recursive", "MountOption")},
 	"PodSecurityContext.sysctls":                  {uniqueBy("Name")},
 	"Sysctl.name":                                 {required, such("is not the name of a sysctl", sysctlName.MatchString)},
 	"SecurityContext.runAsUser":                   {userID},
@@ -108,6 +118,8 @@ var fieldRules = map[string][]rule{
 	"SecurityContext.procMount":                   {among("Default", "Unmasked")},
 	"SeccompProfile.type":                         {required, among("RuntimeDefault", "Localhost", "Unconfined")},
 	"SeccompProfile.localhostProfile":             {relative, descending},
+	"AppArmorProfile.localhostProfile":            {notEmpty},
+	"WindowsSecurityContextOptions.runAsUserName": {notEmpty},
 	"AppArmorProfile.type":                        {required, among("RuntimeDefault", "Localhost", "Unconfined")},
 
 	"Container.name":                      {dnsLabel},
@@ -137,8 +149,8 @@ var fieldRules = map[string][]rule{
 	"ConfigMapKeySelector.key":       {required, configKey},
 	"SecretKeySelector.":             {inlined("Name", required, objectName)},
 	"SecretKeySelector.key":          {required, configKey},
-	"ConfigMapEnvSource.":            {inlined("Name", required, objectName)},
-	"SecretEnvSource.":               {inlined("Name", required, objectName)},
+	"ConfigMapEnvSource.":            {inlined("Name", required, matching(isNamePrefix))},
+	"SecretEnvSource.":               {inlined("Name", required, matching(isNamePrefix))},
 
 	"Probe.initialDelaySeconds":           {notNegative},
 	"Probe.timeoutSeconds":                {notNegative},
@@ -167,17 +179,54 @@ var fieldRules = map[string][]rule{
 	"ConfigMapVolumeSource.":              {inlined("Name", required)},
 	"ConfigMapVolumeSource.defaultMode":   {fileMode},
 	"DownwardAPIVolumeSource.defaultMode": {fileMode},
-	"DownwardAPIVolumeFile.path":          {required, relative, descending},
+	"DownwardAPIVolumeFile.path":          {required, relative, descending, filePath},
 	"DownwardAPIVolumeFile.mode":          {fileMode},
 	"ProjectedVolumeSource.defaultMode":   {fileMode},
 	"SecretProjection.":                   {inlined("Name", required)},
 	"ConfigMapProjection.":                {inlined("Name", required)},
 	"KeyToPath.key":                       {required},
-	"KeyToPath.path":                      {required, relative, descending},
+	"KeyToPath.path":                      {required, relative, descending, filePath},
 	"KeyToPath.mode":                      {fileMode},
 
-	"ServiceAccountTokenProjection.path":              {required, relative, descending},
+	"ServiceAccountTokenProjection.path":              {required, relative, descending, filePath},
 	"ServiceAccountTokenProjection.expirationSeconds": {between(600, 1<<32)},
+
+	"AWSElasticBlockStoreVolumeSource.volumeID": {required},
+	"AzureDiskVolumeSource.diskName":            {required},
+	"AzureDiskVolumeSource.diskURI":             {required},
+	"AzureFileVolumeSource.secretName":          {required},
+	"AzureFileVolumeSource.shareName":           {required},
+	"CephFSVolumeSource.monitors":               {required},
+	"CinderVolumeSource.volumeID":               {required},
+	"FlexVolumeSource.driver":                   {required},
+	"GCEPersistentDiskVolumeSource.pdName":      {required},
+	"ISCSIVolumeSource.iqn":                     {required},
+	"ISCSIVolumeSource.targetPortal":            {required},
+	"RBDVolumeSource.image":                     {required},
+	"RBDVolumeSource.monitors":                  {required},
+
+	"ServiceSpec.type":     {among("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")},
+	"ServiceSpec.ports":    {uniqueBy("Name")},
+	"ServicePort.name":     {dnsLabel},
+	"ServicePort.port":     {between(1, math.MaxUint16)},
+	"ServicePort.protocol": {among("TCP", "UDP", "SCTP")},
+
+	"DeviceClaim.requests":               {uniqueBy("Name")},
+	"DeviceRequest.name":                 {required, dnsLabel},
+	"DeviceRequest.firstAvailable":       {uniqueBy("Name")},
+	"DeviceSubRequest.name":              {required, dnsLabel},
+	"DeviceSubRequest.deviceClassName":   {required, objectName},
+	"DeviceSubRequest.allocationMode":    {among("ExactCount", "All")},
+	"DeviceSubRequest.count":             {notNegative},
+	"ExactDeviceRequest.deviceClassName": {required, objectName},
+	"ExactDeviceRequest.allocationMode":  {among("ExactCount", "All")},
+	"ExactDeviceRequest.count":           {notNegative},
+	"DeviceSelector.cel":                 {required},
+	"CELDeviceSelector.expression":       {required, matching(deviceExpression)},
+	"DeviceConstraint.matchAttribute":    {qualified},
+
+	"TypedObjectReference.kind": {required},
+	"TypedObjectReference.name": {required},
 
 	"PersistentVolumeClaimSpec.storageClassName":          {unlessEmpty(objectName)},
 	"PersistentVolumeClaimSpec.volumeAttributesClassName": {unlessEmpty(objectName)},
@@ -199,6 +248,16 @@ func isDriverName(name string) []string {
 	return content.IsDNS1123Subdomain(strings.ToLower(name))
 }
 
+// isNamePrefix lets a name end in a dash, as the API server does in envFrom.
+func isNamePrefix(name string) []string { return apivalidation.NameIsDNSSubdomain(name, true) }
+
+func isSearchDomain(name string) []string {
+	if name == "." {
+		return nil
+	}
+	return validation.IsDNS1123SubdomainWithUnderscore(strings.TrimSuffix(name, "."))
+}
+
 func isProvisionerName(name string) []string { return content.IsLabelKey(strings.ToLower(name)) }
 
 // isPlaceholder reports whether text holds a variable that some tool fills in before the API server sees it.
@@ -211,7 +270,11 @@ func (v *validator) text(value string, path *field.Path, faultsOf func(string) [
 }
 
 func required(v *validator, value reflect.Value, path *field.Path) {
-	v.require(!value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0), path)
+	v.require(!isEmpty(value), path)
+}
+
+func isEmpty(value reflect.Value) bool {
+	return value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
 }
 
 // given applies a check to a field that is set, or to each item of a list.

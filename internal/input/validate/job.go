@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that a time zone is judged alike on every machine
@@ -27,6 +28,10 @@ func (v *validator) job(spec *batchv1.JobSpec, path *field.Path) {
 	if spec.PodFailurePolicy != nil {
 		oneOf(v, &restarts, at, corev1.RestartPolicyNever)
 		oneOf(v, spec.PodReplacementPolicy, path.Child("podReplacementPolicy"), batchv1.Failed)
+		v.failureTargets(spec, path.Child("podFailurePolicy", "rules"))
+	}
+	if spec.SuccessPolicy != nil {
+		v.successRules(spec.SuccessPolicy.Rules, ptr.Deref(spec.Completions, 0), path.Child("successPolicy", "rules"))
 	}
 	if ptr.Deref(spec.ManualSelector, false) && v.require(spec.Selector != nil, path.Child("selector")) {
 		v.selects(spec.Selector, &spec.Template, path.Child("selector"))
@@ -41,6 +46,35 @@ func (v *validator) job(spec *batchv1.JobSpec, path *field.Path) {
 		v.require(spec.BackoffLimitPerIndex != nil, path.Child("backoffLimitPerIndex"))
 		if *failed > ptr.Deref(spec.Completions, *failed) {
 			v.invalid(path.Child("maxFailedIndexes"), *failed, "is above completions")
+		}
+	}
+}
+
+// failureTargets checks that the Job has what its rules speak of.
+func (v *validator) failureTargets(spec *batchv1.JobSpec, path *field.Path) {
+	for i, rule := range spec.PodFailurePolicy.Rules {
+		if rule.Action == batchv1.PodFailurePolicyActionFailIndex && spec.BackoffLimitPerIndex == nil {
+			v.forbid(path.Index(i).Child("action"), "may be FailIndex only beside backoffLimitPerIndex")
+		}
+		name := ptr.Deref(rule.OnExitCodes, batchv1.PodFailurePolicyOnExitCodesRequirement{}).ContainerName
+		if name != nil && !hasContainer(&spec.Template.Spec, *name) {
+			v.invalid(path.Index(i).Child("onExitCodes", "containerName"), *name, "is not one of the pod's containers")
+		}
+	}
+}
+
+func (v *validator) successRules(rules []batchv1.SuccessPolicyRule, completions int32, path *field.Path) {
+	for i, rule := range rules {
+		if rule.SucceededCount == nil && rule.SucceededIndexes == nil {
+			v.forbid(path.Index(i), "needs succeededCount or succeededIndexes")
+		}
+		if count := ptr.Deref(rule.SucceededCount, 0); count < 0 || count > completions {
+			v.invalid(path.Index(i).Child("succeededCount"), count, "must be from 0 to completions")
+		}
+		indexes := ptr.Deref(rule.SucceededIndexes, "")
+		last, err := strconv.Atoi(indexes[strings.LastIndexAny(indexes, ",-")+1:])
+		if indexes != "" && !isPlaceholder(indexes) && (err != nil || last >= int(completions)) {
+			v.invalid(path.Index(i).Child("succeededIndexes"), indexes, "must list indexes below completions")
 		}
 	}
 }

@@ -2,7 +2,10 @@ package validate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	psa "k8s.io/pod-security-admission/api"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -26,6 +29,10 @@ func (v *validator) metadata(value runtime.Object) {
 	v.add(apivalidation.ValidateAnnotations(meta.GetAnnotations(), path.Child("annotations"))...)
 	if namespace := meta.GetNamespace(); namespace != "" {
 		v.text(namespace, path.Child("namespace"), content.IsDNS1123Label)
+	}
+	if namespace, ok := value.(*corev1.Namespace); ok {
+		_, errs := psa.PolicyToEvaluate(namespace.Labels, psa.Policy{})
+		v.add(slices.DeleteFunc(errs, func(e *field.Error) bool { return isPlaceholder(fmt.Sprint(e.BadValue)) })...)
 	}
 	name, isValid, longest := meta.GetName(), content.IsDNS1123Subdomain, content.DNS1123SubdomainMaxLength
 	switch o := value.(type) {

@@ -64,6 +64,8 @@ func (v *validator) nodeTerm(term corev1.NodeSelectorTerm, path *field.Path) {
 		oneOf(v, &e.Operator, at.Child("operator"), corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
 		if len(e.Values) != 1 {
 			v.forbid(at.Child("values"), "must have one value")
+		} else {
+			v.text(e.Values[0], at.Child("values").Index(0), validation.IsDNS1123Subdomain)
 		}
 	}
 }

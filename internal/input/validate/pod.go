@@ -17,8 +17,8 @@ func (v *validator) podSpec(spec *corev1.PodSpec, labels map[string]string, path
 	names, ports := sets.New[string](), sets.New[corev1.ContainerPort]()
 	for i := range spec.InitContainers {
 		c, at := &spec.InitContainers[i], path.Child("initContainers").Index(i)
-		// Init containers take turns, so they may use one port.
-		v.container(c, spec.HostNetwork, names, sets.New[corev1.ContainerPort](), at)
+		// Init containers take turns, so they may use one port. The host's network does not bind their numbers.
+		v.container(c, false, names, sets.New[corev1.ContainerPort](), at)
 		oneOf(
 			v,
 			c.RestartPolicy,
@@ -100,12 +100,17 @@ func IsExtended(name corev1.ResourceName) bool {
 	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
 
+// IsExact reports whether a resource cannot be overcommitted, so that a request needs an equal limit.
+func IsExact(name corev1.ResourceName) bool { return IsExtended(name) || isHugePages(name) }
+
 func (v *validator) resourceList(list corev1.ResourceList, path *field.Path) {
 	v.amounts(list, path)
 	for _, name := range sortedNames(list) {
 		switch amount, at := list[name], path.Key(string(name)); {
 		case IsExtended(name) && amount.MilliValue()%1000 != 0:
 			v.invalid(at, amount.String(), "must be a whole number")
+		case IsExtended(name) && strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix):
+			v.forbid(at, "is a name for a quota; leave out %s", corev1.DefaultResourceRequestsPrefix)
 		case strings.Contains(string(name), "/"):
 			v.labelName(string(name), at)
 		case isHugePages(name):
@@ -143,7 +148,7 @@ func (v *validator) resources(r corev1.ResourceRequirements, path *field.Path) {
 	for _, name := range sortedNames(r.Requests) {
 		request, at := r.Requests[name], path.Child("requests").Key(string(name))
 		limit, limited := r.Limits[name]
-		if (IsExtended(name) || isHugePages(name)) && (!limited || limit.Cmp(request) != 0) {
+		if IsExact(name) && (!limited || limit.Cmp(request) != 0) {
 			v.invalid(at, request.String(), "needs an equal limit, as this resource cannot be overcommitted")
 		} else if limited && request.Cmp(limit) > 0 {
 			v.invalid(at, request.String(), "is above its limit of %s", limit.String())

@@ -152,7 +152,7 @@ func (v *validator) limitOrder(item *corev1.LimitRangeItem, path *field.Path) {
 	}
 	for _, name := range sortedNames(item.DefaultRequest) {
 		request := item.DefaultRequest[name]
-		if limit, ok := item.Default[name]; ok && (IsExtended(name) || isHugePages(name)) && limit.Cmp(request) != 0 {
+		if limit, ok := item.Default[name]; ok && IsExact(name) && limit.Cmp(request) != 0 {
 			v.invalid(path.Child("defaultRequest").Key(string(name)), request.String(), "must equal the default limit")
 		}
 	}

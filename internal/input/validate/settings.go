@@ -3,6 +3,8 @@ package validate
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -16,6 +18,9 @@ func (v *validator) podSettings(spec *corev1.PodSpec, path *field.Path) {
 		v.add(field.Required(at, "dnsPolicy is None"))
 	} else if servers > mostNameservers {
 		v.forbid(at, "may have at most %d entries", mostNameservers)
+	}
+	if name := spec.DeprecatedServiceAccount; name != "" && spec.ServiceAccountName == "" {
+		v.text(name, path.Child("serviceAccount"), content.IsDNS1123Subdomain)
 	}
 	if spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false) {
 		v.forbid(path.Child("shareProcessNamespace"), "may not be true beside hostPID")
@@ -44,11 +49,8 @@ func (v *validator) containerSettings(c *corev1.Container, path *field.Path) {
 	}
 	for i, device := range c.VolumeDevices {
 		at := path.Child("volumeDevices").Index(i).Child("name")
-		if volume := v.volumeNamed(
-			device.Name,
-			at,
-		); volume != nil && volume.PersistentVolumeClaim == nil &&
-			volume.Ephemeral == nil {
+		volume := v.volumeNamed(device.Name, at)
+		if volume != nil && volume.PersistentVolumeClaim == nil && volume.Ephemeral == nil {
 			v.invalid(at, device.Name, "must be the volume of a claim")
 		}
 		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool {
@@ -59,15 +61,10 @@ func (v *validator) containerSettings(c *corev1.Container, path *field.Path) {
 	}
 	for i, claim := range c.Resources.Claims {
 		at := path.Child("resources", "claims").Index(i)
-		if !slices.ContainsFunc(
-			v.pod.ResourceClaims,
-			func(own corev1.PodResourceClaim) bool { return own.Name == claim.Name },
-		) {
+		named := func(own corev1.PodResourceClaim) bool { return own.Name == claim.Name }
+		if !slices.ContainsFunc(v.pod.ResourceClaims, named) {
 			v.invalid(at.Child("name"), claim.Name, "is not one of the pod's resourceClaims")
-		} else if slices.Contains(
-			c.Resources.Claims[:i],
-			claim,
-		) {
+		} else if slices.Contains(c.Resources.Claims[:i], claim) {
 			v.add(field.Duplicate(at, ""))
 		}
 	}

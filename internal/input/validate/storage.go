@@ -3,6 +3,10 @@ package validate
 import (
 	"slices"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,11 +26,8 @@ func (v *validator) podVolumes(volumes []corev1.Volume, path *field.Path) {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			v.require(claim.ClaimName != "", at.Child("persistentVolumeClaim", "claimName"))
 		}
-		if at = at.Child(
-			"ephemeral",
-			"volumeClaimTemplate",
-		); volume.Ephemeral != nil &&
-			v.require(volume.Ephemeral.VolumeClaimTemplate != nil, at) {
+		at = at.Child("ephemeral", "volumeClaimTemplate")
+		if volume.Ephemeral != nil && v.require(volume.Ephemeral.VolumeClaimTemplate != nil, at) {
 			v.claim(&volume.Ephemeral.VolumeClaimTemplate.Spec, at.Child("spec"))
 		}
 	}
@@ -36,11 +37,32 @@ func (v *validator) claim(spec *corev1.PersistentVolumeClaimSpec, path *field.Pa
 	v.modes(spec.AccessModes, spec.VolumeMode, path)
 	v.size(spec.Resources.Requests, path.Child("resources", "requests"))
 	v.selector(spec.Selector, path.Child("selector"))
+	ref, source := spec.DataSourceRef, spec.DataSource
+	if ref != nil && ptr.Deref(ref.APIGroup, "") == "" && ref.Kind != "PersistentVolumeClaim" {
+		v.add(field.Required(path.Child("dataSourceRef", "apiGroup"), "only a PersistentVolumeClaim has none"))
+	}
+	if ref != nil && source != nil && (ref.Kind != source.Kind || ref.Name != source.Name) {
+		v.forbid(path.Child("dataSource"), "must name the same object as dataSourceRef")
+	}
+}
+
+func (v *validator) claimTemplateMeta(meta *metav1.ObjectMeta, path *field.Path) {
+	v.labels(meta.Labels, path.Child("labels"))
+	v.add(apivalidation.ValidateAnnotations(meta.Annotations, path.Child("annotations"))...)
+	if meta.Name+meta.GenerateName+meta.Namespace != "" {
+		v.forbid(path, "may have only labels and annotations")
+	}
 }
 
 func (v *validator) volume(spec *corev1.PersistentVolumeSpec) {
 	v.modes(spec.AccessModes, spec.VolumeMode, specPath())
 	v.size(spec.Capacity, specPath().Child("capacity"))
+	if len(spec.Capacity) > 1 {
+		v.forbid(specPath().Child("capacity"), "may have only storage")
+	}
+	if spec.VolumeAttributesClassName != nil && spec.CSI == nil {
+		v.forbid(specPath().Child("volumeAttributesClassName"), "is only for a CSI volume")
+	}
 	if path := specPath().Child("nodeAffinity"); spec.NodeAffinity != nil {
 		v.require(spec.NodeAffinity.Required != nil, path.Child("required"))
 		v.nodeSelector(spec.NodeAffinity.Required, path.Child("required"))

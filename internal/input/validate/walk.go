@@ -9,7 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -74,14 +74,22 @@ func (v *validator) isReplaced(item reflect.Value) bool {
 func (v *validator) relations(value reflect.Value, path *field.Path) {
 	switch o := value.Addr().Interface().(type) {
 	case *corev1.PodTemplateSpec:
-		v.add(apivalidation.ValidateAnnotations(o.Annotations, path.Child("metadata", "annotations"))...)
+		v.podAnnotations(o.Annotations, &o.Spec, path.Child("metadata", "annotations"))
+	case *corev1.Pod:
+		v.podAnnotations(o.Annotations, &o.Spec, path.Child("metadata", "annotations"))
+	case *corev1.PersistentVolumeClaimTemplate:
+		v.claimTemplateMeta(&o.ObjectMeta, path.Child("metadata"))
 	case *corev1.PodSpec:
 		v.pod = o
 		v.podSettings(o, path)
+		v.hostSettings(o, path)
+	case *corev1.PodSecurityContext:
+		v.onSystem(value, path)
 	case *corev1.Container:
 		v.containerSettings(o, path)
 	case *corev1.SecurityContext:
 		v.privileges(o, path)
+		v.onSystem(value, path)
 	case *corev1.SeccompProfile:
 		v.localProfile(string(o.Type), o.LocalhostProfile, path)
 	case *corev1.AppArmorProfile:
@@ -91,8 +99,29 @@ func (v *validator) relations(value reflect.Value, path *field.Path) {
 			v.forbid(path.Child("valueFrom"), "may not be given beside value")
 		}
 	case *corev1.PersistentVolumeSource, *corev1.ProbeHandler, *corev1.LifecycleHandler, *corev1.EnvFromSource,
-		*corev1.EnvVarSource, *corev1.PodResourceClaim, *corev1.DownwardAPIVolumeFile:
+		*corev1.PodResourceClaim, *resourcev1.DeviceConstraint:
 		v.union(value, path, true)
+	case *corev1.EnvVarSource:
+		v.union(value, path, true)
+		v.podFieldRef(o.FieldRef, false, path)
+	case *corev1.DownwardAPIVolumeFile:
+		v.union(value, path, true)
+		v.podFieldRef(o.FieldRef, true, path)
+		if ref := o.ResourceFieldRef; ref != nil {
+			v.require(ref.ContainerName != "", path.Child("resourceFieldRef", "containerName"))
+		}
+	case *corev1.ResourceFieldSelector:
+		v.divisor(o, path)
+	case *corev1.ProjectedVolumeSource:
+		v.projectedFiles(o.Sources, path.Child("sources"))
+	case *corev1.ServiceSpec:
+		v.servicePorts(o, path.Child("ports"))
+	case *resourcev1.DeviceClaim:
+		v.deviceClaim(o, path)
+	case *resourcev1.ExactDeviceRequest:
+		v.deviceCount(o.AllocationMode, o.Count, path)
+	case *resourcev1.DeviceSubRequest:
+		v.deviceCount(o.AllocationMode, o.Count, path)
 	case *corev1.VolumeSource, *corev1.VolumeProjection:
 		v.union(value, path, false)
 	case *appsv1.DeploymentSpec:

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -50,16 +52,9 @@ func (v *validator) template(template *corev1.PodTemplateSpec, path *field.Path)
 
 func (v *validator) selects(selector *metav1.LabelSelector, template *corev1.PodTemplateSpec, path *field.Path) {
 	v.selector(selector, path)
-	if parsed, err := metav1.LabelSelectorAsSelector(
-		selector,
-	); err == nil &&
-		!parsed.Matches(labels.Set(template.Labels)) {
-		v.invalid(
-			path,
-			parsed.String(),
-			"does not match the template's labels {%.160s}",
-			labels.Set(template.Labels),
-		)
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if own := labels.Set(template.Labels); err == nil && !parsed.Matches(own) {
+		v.invalid(path, parsed.String(), "does not match the template's labels {%.160s}", own)
 	}
 }
 
@@ -144,7 +139,12 @@ func (v *validator) statefulSet(spec *appsv1.StatefulSetSpec) {
 		v.atLeast(&spec.Ordinals.Start, 0, specPath().Child("ordinals", "start"))
 	}
 	for i := range spec.VolumeClaimTemplates {
-		v.claim(&spec.VolumeClaimTemplates[i].Spec, specPath().Child("volumeClaimTemplates").Index(i).Child("spec"))
+		claim, at := &spec.VolumeClaimTemplates[i], specPath().Child("volumeClaimTemplates").Index(i)
+		v.claim(&claim.Spec, at.Child("spec"))
+		// It is the name of a volume too.
+		if at = at.Child("metadata", "name"); v.require(claim.Name != "", at) {
+			v.text(claim.Name, at, content.IsDNS1123Label)
+		}
 	}
 }
 

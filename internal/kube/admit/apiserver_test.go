@@ -60,13 +60,14 @@ func TestAPIServerAgrees(t *testing.T) {
 	}
 	cp.Create(t, controlplane.Decode(t, []byte("{apiVersion: v1, kind: Namespace, metadata: {name: policies}}"))...)
 	t.Run("creations", s.testCreations)
+	t.Run("slips", s.testSlips)
 	t.Run("updates", s.testUpdates)
 	t.Run("pods", s.testPods)
 }
 
 func (s *server) resourceOf(object *unstructured.Unstructured) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-	if kind := object.GetKind(); strings.HasSuffix(kind, "Class") || kind == "PersistentVolume" {
+	if kind := object.GetKind(); strings.HasSuffix(kind, "Class") || kind == "PersistentVolume" || kind == "Namespace" {
 		return s.client.Resource(resource)
 	}
 	return s.client.Resource(resource).Namespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
