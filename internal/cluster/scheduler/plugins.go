@@ -111,6 +111,14 @@ func (p *Profile) readPlugins(plugins *configv1.Plugins, path string) {
 			p.leaveOut("%s scores without its preScore", name)
 		}
 	}
+	p.skipped = map[string]string{}
+	for _, name := range []string{"VolumeBinding", "DynamicResources"} {
+		if disabledAt(plugins, "reserve", &plugins.Reserve, name) != "" && p.Runs(name) {
+			p.skipped[name] = "reserve"
+		} else if disabledAt(plugins, "preBind", &plugins.PreBind, name) != "" && p.Runs(name) {
+			p.skipped[name] = "preBind"
+		}
+	}
 	for _, set := range []configv1.PluginSet{
 		plugins.MultiPoint, plugins.PreEnqueue, plugins.QueueSort, plugins.PreFilter, plugins.Filter, plugins.PostFilter,
 		plugins.PreScore, plugins.Score, plugins.Reserve, plugins.Permit, plugins.PreBind, plugins.Bind,
@@ -122,6 +130,20 @@ func (p *Profile) readPlugins(plugins *configv1.Plugins, path string) {
 			}
 		}
 	}
+}
+
+// checkPlugins refuses a profile that cannot order its queue or bind a pod, with which the scheduler does not start.
+// A plugin that berth does not know may do either.
+func (r *reader) checkPlugins(plugins *configv1.Plugins, path string) {
+	unknown := func(p configv1.Plugin) bool { _, known := pluginNamed(p.Name); return !known }
+	need := func(point string, set *configv1.PluginSet, name string) {
+		field := disabledAt(plugins, point, set, name)
+		if field != "" && !slices.ContainsFunc(slices.Concat(set.Enabled, plugins.MultiPoint.Enabled), unknown) {
+			r.fail(path+field, "leaves no plugin for %s; enable %s", point, name)
+		}
+	}
+	need("queueSort", &plugins.QueueSort, "PrioritySort")
+	need("bind", &plugins.Bind, "DefaultBinder")
 }
 
 func (p *Profile) leaveOut(format string, name string) {

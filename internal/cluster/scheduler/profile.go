@@ -60,7 +60,9 @@ type Profile struct {
 	OwnPreferencesOnly bool
 
 	// off gives the field that switches off each plugin which does not filter.
-	off                    map[string]string
+	off map[string]string
+	// skipped gives a point after the filter at which a plugin that binds claims does not run.
+	skipped                map[string]string
 	ignored, ignoredGroups []string
 }
 
@@ -87,6 +89,9 @@ func (p *Profile) Runs(plugin string) bool { return p.off[plugin] == "" }
 
 // OffField is the field that switches a plugin off.
 func (p *Profile) OffField(plugin string) string { return p.off[plugin] }
+
+// Skips returns a point at which a plugin must run to bind a pod's claims and does not, or "".
+func (p *Profile) Skips(plugin string) string { return p.skipped[plugin] }
 
 // Ignores reports whether the profile leaves an extended resource unchecked.
 func (p *Profile) Ignores(resource corev1.ResourceName) bool {

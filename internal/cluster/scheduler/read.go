@@ -97,13 +97,13 @@ func (r *reader) profile(
 ) *Profile {
 	p := new(*defaultProfile)
 	p.Name, p.Object = name, r.object
-	p.readPlugins(cmp.Or(written.Plugins, &configv1.Plugins{}), path+"plugins.")
+	plugins := cmp.Or(written.Plugins, &configv1.Plugins{})
+	p.readPlugins(plugins, path+"plugins.")
+	r.checkPlugins(plugins, path+"plugins.")
 	for i, config := range written.PluginConfig {
 		at := fmt.Sprintf("%spluginConfig[%d].", path, i)
-		if slices.ContainsFunc(
-			written.PluginConfig[:i],
-			func(c configv1.PluginConfig) bool { return c.Name == config.Name },
-		) {
+		same := func(other configv1.PluginConfig) bool { return other.Name == config.Name }
+		if slices.ContainsFunc(written.PluginConfig[:i], same) {
 			r.fail(at+"name", "%s is configured twice", config.Name)
 		}
 		r.readArgs(p, config.Name, at+"args.", config.Args.Raw)
@@ -143,8 +143,8 @@ func (r *reader) readArgs(p *Profile, plugin, path string, text []byte) {
 		var args configv1.InterPodAffinityArgs
 		decode(r, path, text, &args)
 		p.HardAffinityWeight = ptr.Deref(args.HardPodAffinityWeight, p.HardAffinityWeight)
-		if p.OwnPreferencesOnly = args.IgnorePreferredTermsOfExistingPods; p.HardAffinityWeight < 0 ||
-			p.HardAffinityWeight > 100 {
+		p.OwnPreferencesOnly = args.IgnorePreferredTermsOfExistingPods
+		if p.HardAffinityWeight < 0 || p.HardAffinityWeight > 100 {
 			r.fail(path+"hardPodAffinityWeight", "must be from 0 to 100")
 		}
 	case "PodTopologySpread":

@@ -30,18 +30,19 @@ func TestWhatTheSchedulerRefusesIsAnError(t *testing.T) {
 	const ratio = "scoringStrategy: {type: RequestedToCapacityRatio"
 	const flat = ", requestedToCapacityRatio: {shape: [{utilization: 5}, {utilization: 5}]}}"
 	for text, want := range map[string]string{
-		"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}":    "s.yaml: want one KubeSchedulerConfiguration",
-		strings.Replace(header, "/v1", "/v1beta3", 1):             "s.yaml:1: apiVersion: the scheduler reads only",
-		header + "profile: []":                                    "s.yaml:3: profile: the scheduler knows no such field",
-		header + "profiles:\n- plugins:\n    scores: {}":          "s.yaml:5: profiles[0].plugins.scores: ",
-		header + "parallelism: many":                              "s.yaml:3: parallelism: want int32, not a string",
-		header + "profiles:\n- {}\n- {schedulerName: b}":          "s.yaml:4: profiles[0].schedulerName: each of several",
-		args("NodeResourcesFit", "strategy: {}"):                  "s.yaml:7: profiles[0].pluginConfig[0].args.strategy: ",
-		args("NodeResourcesFit", "scoringStrategy: {type: Most}"): `scoringStrategy.type: want LeastAllocated`,
-		args("NodeResourcesFit", ratio+"}"):                       "needs at least one point",
-		args("InterPodAffinity", "hardPodAffinityWeight: 101"):    "must be from 0 to 100",
-		args("PodTopologySpread", "defaultConstraints: [{}]"):     "must be List where",
-		args("NodeResourcesFit", ratio+flat):                      "shape[1].utilization: must rise",
+		"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}":                "s.yaml: want one KubeSchedulerConfiguration",
+		strings.Replace(header, "/v1", "/v1beta3", 1):                         "s.yaml:1: apiVersion: the scheduler reads only",
+		header + "profile: []":                                                "s.yaml:3: profile: the scheduler knows no such field",
+		header + "profiles:\n- plugins:\n    scores: {}":                      "s.yaml:5: profiles[0].plugins.scores: ",
+		header + "parallelism: many":                                          "s.yaml:3: parallelism: want int32, not a string",
+		header + "profiles:\n- {}\n- {schedulerName: b}":                      "s.yaml:4: profiles[0].schedulerName: each of several",
+		header + "profiles:\n- plugins:\n    bind: {disabled: [{name: '*'}]}": "s.yaml:5: profiles[0].plugins.bind.disabled[0]",
+		args("NodeResourcesFit", "strategy: {}"):                              "s.yaml:7: profiles[0].pluginConfig[0].args.strategy: ",
+		args("NodeResourcesFit", "scoringStrategy: {type: Most}"):             `scoringStrategy.type: want LeastAllocated`,
+		args("NodeResourcesFit", ratio+"}"):                                   "needs at least one point",
+		args("InterPodAffinity", "hardPodAffinityWeight: 101"):                "must be from 0 to 100",
+		args("PodTopologySpread", "defaultConstraints: [{}]"):                 "must be List where",
+		args("NodeResourcesFit", ratio+flat):                                  "shape[1].utilization: must rise",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, want %q, for\n%s", err, want, text)
@@ -63,7 +64,8 @@ func TestWhichPluginsRun(t *testing.T) {
 		{"off as a score", "score: {disabled: [{name: '*'}]}", true, 0, ""},
 		{
 			"off and on again",
-			"multiPoint: {disabled: [{name: '*'}], enabled: [{name: " + spread + ", weight: 7}]}", true, 7, "",
+			"multiPoint: {disabled: [{name: '*'}], enabled: [{name: PrioritySort}, {name: DefaultBinder}, " +
+				"{name: " + spread + ", weight: 7}]}", true, 7, "",
 		},
 		{
 			"a point's own list comes first",

@@ -3,6 +3,8 @@ package schedule
 import (
 	"slices"
 
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
 	corev1 "k8s.io/api/core/v1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
@@ -22,6 +24,8 @@ func Unmodelled(view *cluster.View, pod *AdmittedPod) []string {
 	note(!known, "schedulerName "+pod.Spec.SchedulerName+": the verdict is the default scheduler's")
 	note(len(pod.Spec.SchedulingGates) > 0, "schedulingGates: the gates are taken to be lifted")
 	note(pod.Spec.SchedulingGroup != nil, "schedulingGroup: the pods are scheduled one by one")
+	note(!pod.SkipsScheduler() && hasUnreadablePreference(pod.Spec),
+		"a preferred node affinity that the scheduler cannot read: it binds the pod only where just one node fits")
 	if os := pod.Spec.OS; os != nil {
 		note(mayMeetOtherOS(view, pod, os.Name), "os: the scheduler may pick a node that does not run "+string(os.Name)+
 			", whose kubelet refuses the pod")
@@ -47,17 +51,25 @@ func Unmodelled(view *cluster.View, pod *AdmittedPod) []string {
 	for _, plugin := range pluginsNeeded(view, pod) {
 		note(!profile.Runs(plugin), "profile "+profile.Name+" does not filter by "+plugin+
 			", so it may pick a node on which the pod cannot start: the verdict is that of a profile which does")
+		note(profile.Skips(plugin) != "", "profile "+profile.Name+" runs "+plugin+" without its "+profile.Skips(plugin)+
+			", so claims may get nothing: the verdict is that of a profile which runs it whole")
 	}
 	return found
 }
 
+// hasUnreadablePreference finds values that the API server takes in a preferred term, and at which scoring fails.
+func hasUnreadablePreference(spec *corev1.PodSpec) bool {
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
+		return false
+	}
+	preferred := spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	_, err := nodeaffinity.NewPreferredSchedulingTerms(preferred)
+	return err != nil
+}
+
 func mayMeetOtherOS(view *cluster.View, pod *AdmittedPod, name corev1.OSName) bool {
-	others := view.Topology(
-		corev1.LabelOSStable,
-	).Labelled.Without(
-		view.NodesWithLabel(corev1.LabelOSStable, string(name), pod.Assumed),
-	)
-	return EligibleFor(view, *pod).Meets(others)
+	same := view.NodesWithLabel(corev1.LabelOSStable, string(name), pod.Assumed)
+	return EligibleFor(view, *pod).Meets(view.Topology(corev1.LabelOSStable).Labelled.Without(same))
 }
 
 func concerns(extender configv1.Extender, pod *AdmittedPod) bool {
