@@ -31,6 +31,7 @@ func Object(value runtime.Object) {
 	if !ok {
 		return
 	}
+	defer noteStated(object, object.GetAnnotations()[corev1.LastAppliedConfigAnnotation])
 	if workload, ok := kinds.Read(value); ok {
 		trimWorkload(object, &workload)
 	}

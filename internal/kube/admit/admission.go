@@ -113,6 +113,7 @@ func (a *admission) create() {
 	a.tolerateExtendedResources()
 	a.applyRuntimeClass()
 
+	a.checkContainers()
 	a.checkPodResources()
 	a.checkRevisionLabel()
 
@@ -159,10 +160,8 @@ func (a *admission) fromRunningPod() bool {
 func (a *admission) addTolerations() {
 	add := func(effect corev1.TaintEffect, keys ...string) {
 		for _, key := range keys {
-			a.spec.Tolerations = append(
-				a.spec.Tolerations,
-				corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect},
-			)
+			toleration := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect}
+			a.spec.Tolerations = append(a.spec.Tolerations, toleration)
 		}
 	}
 	add(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)

@@ -24,6 +24,16 @@ func enforcing(level string) string {
 	return namespace("labels: {pod-security.kubernetes.io/enforce: " + level + "}")
 }
 
+func limitRange(name, item string) string {
+	return "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: " + name + "}, spec: {limits: [{type: Container, " +
+		item + "}]}}\n"
+}
+
+func quota(hard, used string) string {
+	return "---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {" + hard + "}}, " +
+		"status: {used: {" + used + "}}}\n"
+}
+
 // running is another workload of the namespace, with a pod that admission made of its template.
 func running(template, pod string) string {
 	return "---\n" + statefulSet("other", template) + "---\n{apiVersion: v1, kind: Pod, metadata: {name: other-0, " +
@@ -46,6 +56,8 @@ func TestPods(t *testing.T) {
 		twoOfThem   = "containers: [{name: a, image: i, resources: {requests: {cpu: 1}}}, {name: b, image: i}], resources: {limits: {cpu: 4}}"
 		unmasked    = "hostUsers: false, containers: [{name: c, image: i, securityContext: {procMount: Unmasked}}]"
 		probing     = "containers: [{name: c, image: i, readinessProbe: {tcpSocket: {port: 1, host: db}}}]"
+		twoOnPort   = "containers: [{name: a, image: i, ports: [{containerPort: 80}]}, {name: b, image: i, ports: [{containerPort: 80}]}]"
+		backing     = "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {extendedResourceName: example.com/gpu}}\n"
 		zoneBudget  = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {selector: {matchLabels: {app: %s, topology.kubernetes.io/zone: z}}}}"
 	)
 	for _, tc := range []struct {
@@ -78,6 +90,27 @@ func TestPods(t *testing.T) {
 		{name: "the pod's request is summed before a LimitRange's defaults", cluster: defaults, spec: twoOfThem,
 			refusal: "above the pod's request of 1", cause: "defaultRequest.cpu"},
 		{name: "and after them from 1.37", cluster: defaults, spec: twoOfThem, minor: 37},
+
+		{name: "an image that ends in a line break", spec: `containers: [{name: c, image: "i\n"}]`,
+			refusal: "white space", cause: "containers[0].image"},
+		{name: "one port twice on the host's network", spec: twoOnPort + ", hostNetwork: true",
+			refusal: "host port 80 twice", cause: "hostNetwork"},
+		{name: "one port twice on the pod's own", spec: twoOnPort},
+		{name: "an init container has the port first", spec: "hostNetwork: true, init" + strings.Replace(twoOnPort, "c", "C", 1) +
+			", containers: [{name: c, image: i, ports: [{containerPort: 80}]}]"},
+		{name: "a default request of a device, with no limit", cluster: limitRange("l", "defaultRequest: {example.com/gpu: 1}"),
+			spec: plainPod, refusal: "needs an equal limit", cause: "defaultRequest"},
+		{name: "two LimitRanges that disagree", spec: plainPod, unmodelled: "LimitRanges a and b",
+			cluster: limitRange("a", "default: {cpu: 1}") + limitRange("b", "default: {cpu: 2}")},
+		{name: "two that disagree on what the pod states", spec: "containers: [{name: c, image: i, resources: {limits: {cpu: 1}}}]",
+			cluster: limitRange("a", "default: {cpu: 1}") + limitRange("b", "default: {cpu: 2}")},
+		{name: "two for different resources", spec: plainPod,
+			cluster: limitRange("a", "default: {cpu: 1}") + limitRange("b", "default: {memory: 1Gi}")},
+		{name: "a quota on the devices behind an extended resource", minor: 36, unmodelled: "the limit on gpu.deviceclass",
+			cluster: backing + quota("gpu.deviceclass.resource.k8s.io/devices: 1", ""),
+			spec:    "containers: [{name: c, image: i, resources: {limits: {example.com/gpu: 1}}}]"},
+		{name: "a quota on the extended resource of claimed devices", minor: 36, unmodelled: "the limit on requests.example.com/gpu",
+			cluster: backing + quota("requests.example.com/gpu: 1", ""), spec: plainPod + ", resourceClaims: [{name: g, resourceClaimName: g}]"},
 
 		{name: "a budget for one zone's pods, from 1.35", cluster: fmt.Sprintf(zoneBudget, "a"), spec: plainPod, minor: 35,
 			unmodelled: "PodDisruptionBudget b"},
@@ -126,6 +159,13 @@ func TestUpdates(t *testing.T) {
 		return fmt.Sprintf("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {storageClassName: %s, "+
 			"accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}", class, size)
 	}
+	devices := func(exactly string) string {
+		return "{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: t}, " +
+			"spec: {spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu, " + exactly + "}}]}}}}"
+	}
+	driver := func(spec string) string {
+		return "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: d}, spec: {" + spec + "}}"
+	}
 	const (
 		classes = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fixed}, provisioner: p}\n---\n" +
 			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: elastic}, provisioner: p, allowVolumeExpansion: true}"
@@ -142,6 +182,9 @@ func TestUpdates(t *testing.T) {
 		{name: "a Job that Flux replaces", old: job("", "", ""), next: job("labels: {kustomize.toolkit.fluxcd.io/force: enabled}", "", larger)},
 		{name: "a suspended Job's requests", old: job("", "suspend: true", ""), next: job("", "", larger), refusal: "requests.cpu"},
 		{name: "a suspended Job's requests, from 1.36", old: job("", "suspend: true", ""), next: job("", "", larger), minor: 36},
+		{name: "more devices in a template", old: devices("count: 1"), next: devices("count: 2"), refusal: "exactly.count"},
+		{name: "a template without its defaults", old: devices("count: 1, allocationMode: ExactCount"), next: devices("")},
+		{name: "a driver stops attaching", old: driver(""), next: driver("attachRequired: false"), refusal: "attachRequired"},
 		{name: "a claim's size in other units", old: claim("fixed", "1Gi"), next: claim("fixed", `"1073741824"`)},
 		{name: "a claim grows", old: claim("elastic", "1Gi"), next: claim("elastic", "2Gi")},
 		{name: "a claim grows with no expansion", old: claim("fixed", "1Gi"), next: claim("fixed", "2Gi"), refusal: "cannot grow"},

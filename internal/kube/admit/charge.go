@@ -1,7 +1,11 @@
 package admit
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 
 	corev1 "k8s.io/api/core/v1"
 	podresource "k8s.io/component-helpers/resource"
@@ -93,12 +97,24 @@ func Used(view *cluster.View, quota *corev1.ResourceQuota) Charge {
 	for claim, object := range claims {
 		if !view.Applied(object) {
 			class, _ := schedule.ClassOf(view, claim)
-			size := cluster.ValueOf(corev1.ResourceStorage, *claim.Spec.Resources.Requests.Storage())
-			request := &schedule.Request{Source: schedule.ClaimSource{Claim: claim}, Class: class, Size: size}
+			request := &schedule.Request{Source: schedule.ClaimSource{Claim: claim}, Class: class, Size: sizeOf(claim)}
 			used.Add(ClaimCharge(quota, request), 1)
 		}
 	}
+	if !view.Complete && !showsUsers(view, quota.Namespace) {
+		ref := manifest.Ref{Kind: "ResourceQuota", Namespace: quota.Namespace, Name: quota.Name}
+		for name, amount := range reportedUse(view, ref) {
+			resource, _ := quotaResource(name)
+			used[name] = max(used[name], cluster.ValueOf(resource, amount))
+		}
+	}
 	return used
+}
+
+// showsUsers reports whether a dump has any pod or workload of a namespace. If not, only a quota's status tells of them.
+func showsUsers(view *cluster.View, namespace string) bool {
+	return len(view.PodsIn(namespace))+len(view.FinishedIn(namespace)) > 0 ||
+		slices.ContainsFunc(kinds.Workloads(), func(k *kinds.Kind) bool { return view.CountExisting(k.Kind, namespace) > 0 })
 }
 
 // CountsClaims reports whether a quota has an entry that a claim may be charged to.

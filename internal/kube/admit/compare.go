@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth/berth/internal/input/trim"
+
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth/berth/internal/fact"
@@ -14,8 +18,8 @@ import (
 
 // comparison finds where two values of an API type differ, as the API server sees them once it has added its defaults.
 type comparison struct {
-	// keepsOmitted passes over what the new value leaves out.
-	keepsOmitted bool
+	// live is nil, or the cluster's object. What the new value leaves out of that is kept, unless the last apply stated it.
+	live runtime.Object
 	// unseen names fields to pass over.
 	unseen []string
 }
@@ -27,6 +31,7 @@ var serverDefaults = map[string][]string{
 	"imagePullPolicy": {"IfNotPresent", "Always"}, "defaultMode": {"420"}, "apiVersion": {"v1"},
 	"timeoutSeconds": {"1"}, "periodSeconds": {"10"}, "successThreshold": {"1"}, "failureThreshold": {"3"},
 	"scheme": {"HTTP"}, "path": {"/"}, "expirationSeconds": {"3600"}, "status": {"True"}, "type": {""}, "service": {""},
+	"allocationMode": {"ExactCount"}, "count": {"1"}, "operator": {"Equal"},
 }
 
 // firstChange returns the path of the first difference below a field, or "".
@@ -36,7 +41,7 @@ func (c comparison) firstChange(field string, before, after any) string {
 
 func (c comparison) compare(path string, before, after reflect.Value) string {
 	name := path[strings.LastIndex(path, ".")+1:]
-	if c.keepsOmitted && after.IsZero() || slices.Contains(c.unseen, name) {
+	if after.IsZero() && c.keeps(path) || slices.Contains(c.unseen, name) {
 		return ""
 	}
 	if before.IsZero() != after.IsZero() {
@@ -63,6 +68,8 @@ func (c comparison) compare(path string, before, after reflect.Value) string {
 	return path
 }
 
+func (c comparison) keeps(path string) bool { return c.live != nil && !trim.WasStated(c.live, path) }
+
 func orZero(pointer reflect.Value) reflect.Value {
 	if pointer.IsNil() {
 		return reflect.Zero(pointer.Type().Elem())
@@ -86,7 +93,7 @@ func (c comparison) compareFields(path string, before, after reflect.Value) stri
 // compareLists pairs items by name where an apply merges them, so that what a webhook has added does not count.
 func (c comparison) compareLists(path string, before, after reflect.Value) string {
 	item := before.Type().Elem()
-	byName := c.keepsOmitted && item.Kind() == reflect.Struct && reflect.Zero(item).FieldByName("Name").IsValid()
+	byName := c.live != nil && item.Kind() == reflect.Struct && reflect.Zero(item).FieldByName("Name").IsValid()
 	if !byName && before.Len() != after.Len() {
 		return path
 	}
@@ -109,8 +116,10 @@ func (c comparison) compareLists(path string, before, after reflect.Value) strin
 
 func (c comparison) compareMaps(path string, before, after reflect.Value) string {
 	keys := after.MapKeys()
-	if !c.keepsOmitted {
-		keys = append(keys, before.MapKeys()...)
+	for _, key := range before.MapKeys() {
+		if !c.keeps(path + "." + key.String()) {
+			keys = append(keys, key)
+		}
 	}
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 	for _, key := range keys {

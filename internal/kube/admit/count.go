@@ -2,7 +2,12 @@ package admit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/internal/kube/device"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -34,19 +39,35 @@ func Counts(view *cluster.View, namespace string, kind schema.GroupKind) []Count
 		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
 		resource := corev1.ResourceName(plural.GroupResource().String())
 		for _, name := range []corev1.ResourceName{countPrefix + resource, resource} {
-			hard, limited := quota.Spec.Hard[name]
-			if !limited {
-				continue
-			}
-			count := Count{Quota: object, Name: name, Hard: int(hard.Value())}
-			if existing := view.Existing(object.Ref); existing != nil {
-				used := existing.Value.(*corev1.ResourceQuota).Status.Used[name]
-				count.Used = int(used.Value())
-			}
-			counts = append(counts, count)
+			counts = appendCount(counts, view, object, name)
 		}
 	}
 	return counts
+}
+
+// CountsNamed lists the limits that have this name in spec.hard.
+func CountsNamed(view *cluster.View, namespace string, name corev1.ResourceName) (counts []Count) {
+	for _, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", namespace) {
+		counts = appendCount(counts, view, object, name)
+	}
+	return counts
+}
+
+func appendCount(counts []Count, view *cluster.View, quota *manifest.Object, name corev1.ResourceName) []Count {
+	hard, limited := quota.Value.(*corev1.ResourceQuota).Spec.Hard[name]
+	if !limited {
+		return counts
+	}
+	used := reportedUse(view, quota.Ref)[name]
+	return append(counts, Count{Quota: quota, Name: name, Hard: int(hard.Value()), Used: int(used.Value())})
+}
+
+// reportedUse is the status of a quota of the cluster.
+func reportedUse(view *cluster.View, quota manifest.Ref) corev1.ResourceList {
+	if existing := manifest.As[corev1.ResourceQuota](view.Existing(quota)); existing != nil {
+		return existing.Status.Used
+	}
+	return nil
 }
 
 // Refusal returns why an object of a kind cannot be created, where the namespace has so many and
@@ -63,16 +84,37 @@ func (c Count) Refusal(kind string, has, wants int) *Refusal {
 	}
 }
 
+// noteDeviceQuotas names the limits that the pod's ResourceClaims count against. A device counts
+// for its class, and for the extended resource that the class stands behind.
 func (a *admission) noteDeviceQuotas() {
-	if len(a.spec.ResourceClaims) == 0 {
+	backed := func(name string) bool { return device.ClassBehind(a.view, corev1.ResourceName(name)) != nil }
+	claims := len(a.spec.ResourceClaims) > 0
+	if !claims && !slices.ContainsFunc(extendedResources(a.spec), backed) {
 		return
 	}
 	for quota := range cluster.Each[*corev1.ResourceQuota](a.view, "ResourceQuota", a.template.Namespace) {
 		for _, name := range namesIn(quota.Spec.Hard) {
+			resource, ofRequests := strings.CutPrefix(string(name), corev1.DefaultResourceRequestsPrefix)
 			if name == countPrefix+"resourceclaims.resource.k8s.io" ||
-				strings.HasSuffix(string(name), corev1.ResourceClaimsPerClass) {
+				strings.HasSuffix(string(name), corev1.ResourceClaimsPerClass) || claims && ofRequests && backed(resource) {
 				a.note("the limit on %s in quota %s", name, quota.Name)
 			}
 		}
 	}
+}
+
+// ServiceCharge is what a Service takes of a quota, beside its place in their number.
+func ServiceCharge(service *corev1.Service) Charge {
+	balanced, c := service.Spec.Type == corev1.ServiceTypeLoadBalancer, Charge{}
+	if balanced {
+		c[corev1.ResourceServicesLoadBalancers] = 1
+	}
+	allPorts := service.Spec.Type == corev1.ServiceTypeNodePort ||
+		balanced && ptr.Deref(service.Spec.AllocateLoadBalancerNodePorts, true)
+	for _, port := range service.Spec.Ports {
+		if allPorts || port.NodePort != 0 {
+			c[corev1.ResourceServicesNodePorts]++
+		}
+	}
+	return c
 }

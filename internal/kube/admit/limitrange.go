@@ -3,6 +3,9 @@ package admit
 import (
 	"fmt"
 	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/input/validate"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -39,11 +42,30 @@ func (item limitItem) holds(list string, name corev1.ResourceName, says string) 
 }
 
 func (a *admission) applyLimitDefaults() {
-	for _, item := range limitItems(a.view, a.facts, a.template.Namespace, corev1.LimitTypeContainer) {
+	items := limitItems(a.view, a.facts, a.template.Namespace, corev1.LimitTypeContainer)
+	for i, item := range items {
+		for _, later := range items[i+1:] {
+			if slices.ContainsFunc(a.containers, func(c container) bool { return item.disagrees(later, c.Resources) }) {
+				a.note("LimitRanges %s and %s give different defaults, and either may come first: %[1]s is taken to",
+					item.object.Name, later.object.Name)
+			}
+		}
 		for i := range a.containers {
 			a.fillDefaults(&a.containers[i], item)
 		}
 	}
+}
+
+// disagrees reports whether two entries fill in what a container leaves out with different amounts.
+func (item limitItem) disagrees(other limitItem, own corev1.ResourceRequirements) bool {
+	differ := func(one, another, stated corev1.ResourceList) bool {
+		return slices.ContainsFunc(namesIn(one), func(name corev1.ResourceName) bool {
+			amount, given := another[name]
+			return given && entry(stated, name) == nil && !amount.Equal(one[name])
+		})
+	}
+	return differ(item.Default, other.Default, own.Limits) ||
+		differ(item.DefaultRequest, other.DefaultRequest, own.Requests)
 }
 
 func (a *admission) checkLimitRanges() {
@@ -84,6 +106,8 @@ func (a *admission) fillDefaults(c *container, item limitItem) {
 		setAmount(&c.Resources.Requests, name, request)
 		if !item.holds("defaultRequest", name, fmt.Sprintf("a container with no %s request gets %s", name, &request)) {
 			c.waive(&c.Resources.Requests, name)
+		} else if validate.IsExact(name) && entry(item.Default, name) == nil {
+			a.refuse("container %s gets a default request of %s, which needs an equal limit", c.Name, name)
 		}
 	}
 	for _, name := range namesIn(item.Default) {
@@ -144,11 +168,10 @@ func entry(list corev1.ResourceList, name corev1.ResourceName) *resource.Quantit
 func ClaimRefusal(view *cluster.View, facts *fact.Set, namespace string, size int64) string {
 	items := limitItems(view, facts, namespace, corev1.LimitTypePersistentVolumeClaim)
 	amount := corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(size, resource.BinarySI)}
+	resources := corev1.ResourceRequirements{Requests: amount, Limits: amount}
+	waived := map[corev1.ResourceName]bool{corev1.ResourceStorage: size == 0}
 	for _, item := range items {
-		if problem := item.check(
-			corev1.ResourceRequirements{Requests: amount, Limits: amount},
-			map[corev1.ResourceName]bool{corev1.ResourceStorage: size == 0},
-		); problem != "" {
+		if problem := item.check(resources, waived); problem != "" {
 			return problem
 		}
 	}

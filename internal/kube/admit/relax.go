@@ -151,17 +151,9 @@ func (a *admission) relaxSpread() {
 			kept = append(kept, constraint)
 			continue
 		}
-		path, domain, written := fmt.Sprintf(
-			"topologySpreadConstraints[%d]",
-			i,
-		), fact.Domain(
-			constraint.TopologyKey,
-		), constraint
-		field, says := ".maxSkew", fmt.Sprintf(
-			"a %s may hold only %s more than the emptiest",
-			domain,
-			fact.Count(int(written.MaxSkew), "pod"),
-		)
+		path, written := fmt.Sprintf("topologySpreadConstraints[%d]", i), constraint
+		domain, skew := fact.Domain(written.TopologyKey), fact.Count(int(written.MaxSkew), "pod")
+		field, says := ".maxSkew", fmt.Sprintf("a %s may hold only %s more than the emptiest", domain, skew)
 		if a.usableDomains(written.TopologyKey) == 0 {
 			field, says = ".topologyKey", "no node that it may use has this label"
 		}
@@ -169,7 +161,7 @@ func (a *admission) relaxSpread() {
 		// minDomains brings its constraint along, so that one line can be the cause.
 		if ptr.Deref(constraint.MinDomains, 1) > 1 && a.holds(path+".minDomains", func() string {
 			return fmt.Sprintf("asks for %s, so with fewer each may hold only maxSkew = %s",
-				fact.Count(int(*written.MinDomains), domain), fact.Count(int(written.MaxSkew), "pod"))
+				fact.Count(int(*written.MinDomains), domain), skew)
 		}) {
 			inForce = true
 		} else {
@@ -177,10 +169,7 @@ func (a *admission) relaxSpread() {
 		}
 		if ptr.Deref(constraint.NodeTaintsPolicy, "") != corev1.NodeInclusionPolicyHonor &&
 			!a.holds(path+".nodeTaintsPolicy", func() string {
-				return fmt.Sprintf(
-					"nodeTaintsPolicy is not Honor, so a tainted, cordoned or dead %s still counts as an empty one",
-					domain,
-				)
+				return "nodeTaintsPolicy is not Honor, so a tainted, cordoned or dead " + domain + " still counts as an empty one"
 			}) {
 			constraint.NodeTaintsPolicy = ptr.To(corev1.NodeInclusionPolicyHonor)
 		}

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +43,7 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 		return nil
 	}
 	before, after := old.Value.DeepCopyObject(), next.Value.DeepCopyObject()
-	u := &update{view: view, live: old.InCluster()}
+	u := &update{view: view, live: old.InCluster(), old: old.Value}
 	if u.live {
 		trim.Object(after)
 		if view.LacksEvidence {
@@ -79,6 +82,20 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 		u.merged("preemptionPolicy", before.(*schedulingv1.PriorityClass).PreemptionPolicy, after.PreemptionPolicy)
 	case *nodev1.RuntimeClass:
 		u.merged("handler", before.(*nodev1.RuntimeClass).Handler, after.Handler)
+	case *resourcev1.ResourceClaim:
+		u.replaced("spec.devices", &before.(*resourcev1.ResourceClaim).Spec.Devices, &after.Spec.Devices)
+	case *resourcev1.ResourceClaimTemplate:
+		u.replaced(
+			"spec.spec.devices",
+			&before.(*resourcev1.ResourceClaimTemplate).Spec.Spec.Devices,
+			&after.Spec.Spec.Devices,
+		)
+	case *storagev1.CSIDriver:
+		before := &before.(*storagev1.CSIDriver).Spec
+		u.merged("spec.attachRequired", before.AttachRequired, after.Spec.AttachRequired)
+		u.merged("spec.volumeLifecycleModes", before.VolumeLifecycleModes, after.Spec.VolumeLifecycleModes)
+	case *corev1.Service:
+		u.service(&before.(*corev1.Service).Spec, &after.Spec)
 	case *corev1.ResourceQuota:
 		scopes := before.(*corev1.ResourceQuota).Spec.Scopes
 		u.merged("spec.scopes", slices.Compact(slices.Sorted(slices.Values(scopes))),
@@ -121,6 +138,7 @@ type update struct {
 	// live is true where the old object is the cluster's. It is then trimmed, and may
 	// hold values that no manifest stated, which an apply leaves alone.
 	live bool
+	old  runtime.Object
 	// unseen names the fields that an old snapshot has dropped.
 	unseen     []string
 	field, why string
@@ -141,7 +159,11 @@ func (u *update) replaced(field string, before, after any) {
 
 // merged compares a field that an apply merges into what is there.
 func (u *update) merged(field string, before, after any) {
-	u.refuse(comparison{keepsOmitted: u.live, unseen: u.unseen}.firstChange(field, before, after), immutable)
+	c := comparison{unseen: u.unseen}
+	if u.live {
+		c.live = u.old
+	}
+	u.refuse(c.firstChange(field, before, after), immutable)
 }
 
 func (u *update) statefulSet(before, after *appsv1.StatefulSetSpec) {
@@ -161,7 +183,8 @@ func (u *update) job(job *batchv1.Job, after *batchv1.JobSpec) {
 	before := &job.Spec
 	elastic := ptr.Deref(after.CompletionMode, "") == batchv1.IndexedCompletion &&
 		ptr.Equal(after.Completions, after.Parallelism)
-	if !elastic && after.Completions != nil {
+	// One completion may be the default, which an apply keeps.
+	if !elastic && (after.Completions != nil || ptr.Deref(before.Completions, 1) != 1) {
 		u.merged("spec.completions", before.Completions, after.Completions)
 	}
 	u.merged("spec.completionMode", before.CompletionMode, after.CompletionMode)
@@ -232,8 +255,19 @@ func eachContainerPair(before, after *corev1.PodSpec, visit func(old, next *core
 	}
 }
 
+// service is for a previous release, since the cluster's Services are trimmed to their selectors.
+func (u *update) service(before, after *corev1.ServiceSpec) {
+	external := before.Type == corev1.ServiceTypeExternalName || after.Type == corev1.ServiceTypeExternalName
+	wasHeadless, isHeadless := before.ClusterIP == corev1.ClusterIPNone, after.ClusterIP == corev1.ClusterIPNone
+	moves := before.ClusterIP != "" && after.ClusterIP != "" && before.ClusterIP != after.ClusterIP
+	if !u.live && !external && (moves || isHeadless && !wasHeadless) {
+		u.refuse("spec.clusterIP", immutable)
+	}
+}
+
+const claimSizeField = "spec.resources.requests.storage"
+
 func (u *update) claim(before, after *corev1.PersistentVolumeClaim) {
-	const size = "spec.resources.requests.storage"
 	was, is := before.Spec.Resources.Requests.Storage(), after.Spec.Resources.Requests.Storage()
 	class, object := schedule.ClassOf(u.view, before)
 	expands := object == nil && class != "" && !u.view.Lists("StorageClass") || isAssumed(u.view, object)
@@ -243,11 +277,11 @@ func (u *update) claim(before, after *corev1.PersistentVolumeClaim) {
 	switch held := before.Status.Capacity.Storage(); {
 	case is.Equal(*was):
 	case before.Status.Phase == corev1.ClaimPending:
-		u.refuse(size, "cannot be changed until the claim is bound")
+		u.refuse(claimSizeField, "cannot be changed until the claim is bound")
 	case is.Cmp(*was) > 0 && !expands:
-		u.refuse(size, fmt.Sprintf("cannot grow from %s, as its class does not allow expansion", was))
+		u.refuse(claimSizeField, fmt.Sprintf("cannot grow from %s, as its class does not allow expansion", was))
 	case is.Cmp(*was) < 0 && (held.IsZero() || is.Cmp(*held) <= 0): // An expansion that failed may be taken back.
-		u.refuse(size, fmt.Sprintf("cannot shrink from %s", was))
+		u.refuse(claimSizeField, fmt.Sprintf("cannot shrink from %s", was))
 	}
 	old, next := &before.Spec, &after.Spec
 	old.Resources.Requests, old.VolumeAttributesClassName = next.Resources.Requests, next.VolumeAttributesClassName

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ import (
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
-// Refusals finds what the API server refuses before any pod is made: an update of
+// Refusals finds what the API server refuses before any pod is made: a manifest, such as the update of
 // an immutable field, and an object for which a quota on their number has no room.
 type Refusals struct {
 	catalog *Catalog
@@ -36,20 +37,20 @@ func (c *Catalog) Refusals(previous, applied []*manifest.Object) *Refusals {
 	for _, object := range previous {
 		before[object.Ref] = object
 	}
+	oldOf := func(ref manifest.Ref) *manifest.Object {
+		old := cmp.Or(before[ref], c.View.Existing(ref))
+		if pods := c.View.PodsOf(ref); old == nil && ref.Kind == "Pod" && len(pods) > 0 {
+			return pods[0].Object
+		}
+		return old
+	}
 	for _, object := range applied {
-		old := before[object.Ref]
-		if old == nil {
-			old = c.View.Existing(object.Ref)
-		}
-		if pods := c.View.PodsOf(object.Ref); old == nil && object.Kind == "Pod" && len(pods) > 0 {
-			old = pods[0].Object
-		}
 		// A fix for an object of the cluster says itself when that must be created anew.
 		// An operator does that by itself.
-		if old == nil || object.InCluster() || object.Made != nil {
+		if object.InCluster() || object.Made != nil {
 			continue
 		}
-		if refusal := admit.UpdateRefusal(c.View, old, object); refusal != nil {
+		if refusal := admit.ObjectRefusal(c.View, object, oldOf); refusal != nil {
 			r.updates[object.Ref] = refusal
 		}
 	}
@@ -113,6 +114,13 @@ func (r *Refusals) reliedOn(w *Workload) []manifest.Ref {
 	}
 	for _, name := range w.ClaimNames() {
 		refs = append(refs, manifest.Ref{Kind: "PersistentVolumeClaim", Namespace: w.Namespace, Name: name})
+	}
+	for _, claim := range spec.ResourceClaims {
+		ref := manifest.Ref{Kind: "ResourceClaim", Namespace: w.Namespace, Name: ptr.Deref(claim.ResourceClaimName, "")}
+		if claim.ResourceClaimTemplateName != nil {
+			ref.Kind, ref.Name = "ResourceClaimTemplate", *claim.ResourceClaimTemplateName
+		}
+		refs = append(refs, ref)
 	}
 	for _, claim := range w.claimTemplates() {
 		class, _ := schedule.ClassOf(view, &claim)
@@ -217,11 +225,24 @@ func (r *Refusals) Unmodelled(w *Workload, deploys bool) []string {
 // otherCounts names the quotas that may refuse objects which make no pods, such as a ConfigMap that one needs.
 // berth does not read all such kinds from a cluster, so it cannot tell which of the manifests' are new.
 func (r *Refusals) otherCounts(namespace string) (notes []string) {
-	added := map[schema.GroupKind]int{}
+	added, exposed := map[schema.GroupKind]int{}, admit.Charge{}
 	for _, object := range r.applied {
 		_, isClaim := object.Value.(*corev1.PersistentVolumeClaim)
 		if object.Namespace == namespace && !IsWorkload(object) && !isClaim && r.catalog.View.Existing(object.Ref) == nil {
 			added[object.Value.GetObjectKind().GroupVersionKind().GroupKind()]++
+			if service, ok := object.Value.(*corev1.Service); ok {
+				exposed.Add(admit.ServiceCharge(service), 1)
+			}
+		}
+	}
+	for name, number := range exposed {
+		for _, count := range admit.CountsNamed(r.catalog.View, namespace, name) {
+			if count.Used+int(number) > count.Hard {
+				notes = append(
+					notes,
+					fmt.Sprintf("the limit on %s in quota %s, which may refuse a Service", name, count.Quota.Name),
+				)
+			}
 		}
 	}
 	for kind, number := range added {

@@ -193,6 +193,9 @@ func (r *reader) addReferenced(namespace string, reference corev1.PodResourceCla
 		return
 	case object != nil:
 		r.compile(c, source{object, path}, written.DeepCopy())
+		if !c.Shared || r.view.Existing(c.Ref) == nil {
+			r.checkAdminAccess(c, source{object, path}, written)
+		}
 	case r.leftOut(c.Ref, reference):
 		r.note(
 			"the devices of %s %s, which is left out of the cluster's files or has an API version before v1beta2",
@@ -204,6 +207,24 @@ func (r *reader) addReferenced(namespace string, reference corev1.PodResourceCla
 		c.Problem = "does not exist"
 	}
 	r.add(c)
+}
+
+// checkAdminAccess finds a claim that cannot be created, as its namespace does not allow what it asks for.
+func (r *reader) checkAdminAccess(c *Claim, at source, written *resourceapi.DeviceClaim) {
+	const label = resourceapi.DRAAdminNamespaceLabelKey
+	i := slices.IndexFunc(written.Requests, func(request resourceapi.DeviceRequest) bool {
+		return request.Exactly != nil && ptr.Deref(request.Exactly.AdminAccess, false)
+	})
+	if i < 0 {
+		return
+	}
+	says := fact.Saying("needs the label " + label + "=true on namespace " + c.Namespace)
+	switch namespace, _ := cluster.Get[*corev1.Namespace](r.view, "Namespace", "", c.Namespace); {
+	case namespace == nil:
+		r.note("adminAccess in %s %s: its namespace is taken to have the label %s", c.Kind, c.Name, label)
+	case namespace.Labels[label] != "true" && r.holds(at, fmt.Sprintf("requests[%d].exactly.adminAccess", i), says):
+		c.Problem = "asks for admin access, which its namespace does not allow"
+	}
 }
 
 // leftOut reports whether a claim or template that the view lacks may exist all the same.

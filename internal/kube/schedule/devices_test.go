@@ -34,6 +34,16 @@ func TestDevices(t *testing.T) {
 			running: []pod{holder}, pod: claims("mine"), want: "a1",
 		},
 		{
+			name: "admin access needs a namespace that allows it",
+			objects: []string{
+				gpuClass, gpus("a1", ""), object("v1", "Namespace", "default"),
+				object("resource.k8s.io/v1", "ResourceClaimTemplate", "mine",
+					"spec: {spec: {devices: {requests: ["+request("gpu", "adminAccess: true")+"]}}}"),
+			},
+			pod:  pod{spec: "resourceClaims: [{name: gpu, resourceClaimTemplateName: mine}]"},
+			says: "asks for admin access", onlyRead: true,
+		},
+		{
 			name: "All takes every device of a node, and needs at least one",
 			objects: []string{
 				gpuClass,
