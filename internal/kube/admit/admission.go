@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -58,9 +60,11 @@ type admission struct {
 	template Template
 	eligible func() cluster.NodeSet
 
-	labels     map[string]string
-	spec       *corev1.PodSpec
-	assumed    map[string]string
+	labels  map[string]string
+	spec    *corev1.PodSpec
+	assumed map[string]string
+	// added is AdmittedPod.AddedSelector.
+	added      map[string]string
 	containers []container
 	// whole stands for the pod's own resources, and is nil where it has none.
 	whole      *container
@@ -97,7 +101,7 @@ func RunRelaxed(view *cluster.View, template Template, facts *fact.Set, eligible
 		AdmittedPod: schedule.AdmittedPod{
 			Namespace: template.Namespace, Labels: a.labels, Spec: a.spec, Requests: requests, Weight: weight,
 			Ports: view.Ports(a.spec), Terms: view.Terms(template.Namespace, a.labels, a.spec.Affinity),
-			Assumed: a.assumed, Siblings: template.Siblings, Daemon: template.Daemon,
+			Assumed: a.assumed, Siblings: template.Siblings, Daemon: template.Daemon, AddedSelector: a.added,
 		},
 		Refusal: a.refusal, Unmodelled: a.unmodelled, containers: a.containers,
 	}
@@ -106,6 +110,7 @@ func RunRelaxed(view *cluster.View, template Template, facts *fact.Set, eligible
 // create runs the plugins in the API server's order: those that change the pod, its validation, and
 // those that judge it.
 func (a *admission) create() {
+	sent := len(a.spec.Tolerations)
 	a.applyLimitDefaults()
 	a.applyNamespaceSelector()
 	a.applyPriority()
@@ -123,6 +128,12 @@ func (a *admission) create() {
 	a.checkTolerationWhitelist()
 	a.noteTopologyLabels()
 	a.noteDeviceQuotas()
+
+	// A DaemonSet picks its nodes by its template, whatever admission then does to the pods.
+	if a.template.Daemon {
+		a.spec.Tolerations = a.spec.Tolerations[:sent]
+		maps.DeleteFunc(a.spec.NodeSelector, func(key, _ string) bool { _, added := a.added[key]; return added })
+	}
 }
 
 // copyForPlacement copies the parts of a spec that admission may change.
@@ -189,6 +200,9 @@ func (a *admission) mergeSelector(selector map[string]string, source string) {
 			a.refuse("its node selector conflicts with that of %s", source)
 		}
 		a.spec.NodeSelector[key] = value
+		if _, written := a.template.Written.NodeSelector[key]; a.template.Daemon && a.spec.NodeName == "" && !written {
+			a.added = labels.Merge(a.added, labels.Set{key: value})
+		}
 	}
 	if a.view.AssumedLabels != nil {
 		a.assumed = a.view.Assumed(a.spec)

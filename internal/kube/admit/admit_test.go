@@ -138,6 +138,41 @@ func TestPods(t *testing.T) {
 	}
 }
 
+func TestWhetherExtendedResourcesAreTolerated(t *testing.T) {
+	const (
+		asking     = "containers: [{name: c, image: i, resources: {limits: {example.com/gpu: 1}}}]"
+		tolerating = asking + ", tolerations: [{key: example.com/gpu, operator: Exists, effect: NoSchedule}]"
+		node       = "{apiVersion: v1, kind: Node, metadata: {name: g}, spec: {taints: [{key: example.com/gpu, effect: NoSchedule}]}}\n"
+	)
+	ofJob := func(name, spec string) string {
+		return fmt.Sprintf(
+			"---\n{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, ownerReferences: [{apiVersion: batch/v1, "+
+				"kind: Job, name: %[1]s, uid: u, controller: true}]}, spec: {%s}, status: {phase: %s}}\n",
+			name,
+			spec,
+			phase,
+		)
+	}
+	for _, tc := range []struct {
+		name, cluster, unmodelled string
+		tolerates                 bool
+	}{
+		{name: "a pod gained it", cluster: running(asking, tolerating), tolerates: true},
+		{name: "its template has it", cluster: running(tolerating, tolerating)},
+		{name: "its template is not known", cluster: ofJob("j", tolerating), tolerates: true, unmodelled: "it is taken to"},
+		{name: "and another pod lacks it", cluster: ofJob("j", tolerating) + ofJob("k", asking)},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			view := viewOf(t, node+tc.cluster, "")
+			pod := admit.Run(view, templateOf(readAll(t, statefulSet("web", asking), "", manifest.Manifests)[0]))
+			wantPart(t, "note", strings.Join(pod.Unmodelled, "; "), tc.unmodelled)
+			if got := schedule.Tolerates(pod.Spec, &view.Taints()[0].Taint); got != tc.tolerates {
+				t.Errorf("that it tolerates the taint is %t", got)
+			}
+		})
+	}
+}
+
 func TestPodLimitIsSummedFrom137(t *testing.T) {
 	spec := "resources: {requests: {cpu: 1}}, containers: [{name: c, image: i, resources: {requests: {cpu: 1}, limits: {cpu: 2}}}]"
 	for minor, want := range map[int]string{36: "0", 37: "2"} {

@@ -97,7 +97,9 @@ func Used(view *cluster.View, quota *corev1.ResourceQuota) Charge {
 	for claim, object := range claims {
 		if !view.Applied(object) {
 			class, _ := schedule.ClassOf(view, claim)
-			request := &schedule.Request{Source: schedule.ClaimSource{Claim: claim}, Class: class, Size: sizeOf(claim)}
+			// An expansion that was taken back still counts.
+			size := max(sizeOf(claim), cluster.ValueOf(corev1.ResourceStorage, *claim.Status.AllocatedResources.Storage()))
+			request := &schedule.Request{Source: schedule.ClaimSource{Claim: claim}, Class: class, Size: size}
 			used.Add(ClaimCharge(quota, request), 1)
 		}
 	}

@@ -112,6 +112,19 @@ func TestAQuotaTellsOfPodsThatADumpLeavesOut(t *testing.T) {
 	}
 }
 
+func TestAnExpansionThatWasTakenBackCounts(t *testing.T) {
+	view := viewOf(
+		t,
+		quota("requests.storage: 9", "")+"---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, "+
+			"spec: {resources: {requests: {storage: 1}}}, status: {allocatedResources: {storage: 5}}}",
+		"",
+	)
+	q, _ := cluster.Get[*corev1.ResourceQuota](view, "ResourceQuota", "default", "q")
+	if got := admit.Used(view, q)["requests.storage"]; got != 5 {
+		t.Errorf("%d is used, want 5", got)
+	}
+}
+
 func TestServiceCharges(t *testing.T) {
 	const balancers, ports = corev1.ResourceServicesLoadBalancers, corev1.ResourceServicesNodePorts
 	for spec, want := range map[string]admit.Charge{

@@ -19,6 +19,8 @@ type sign uint8
 
 const (
 	noSign sign = iota
+	// untold is a pod that has what the plugin adds, and whose controller's template is not known.
+	untold
 	// missing is a pod that lacks what the plugin would have added.
 	missing
 	// added is a pod that has what the plugin adds, though its template has not.
@@ -56,6 +58,8 @@ func (p plugin) signInNamespace(view *cluster.View, namespace string) sign {
 			found = missing
 		} else if template := templateOf(view, pod); template != nil && !has(template.Spec) {
 			return added
+		} else if template == nil && pod.Controller.Kind != "Pod" {
+			found = max(found, untold)
 		}
 	}
 	return found

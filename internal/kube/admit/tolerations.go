@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/berth/berth/internal/kube/schedule"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -45,10 +47,19 @@ var extendedResourceToleration = plugin{
 }
 
 func (a *admission) tolerateExtendedResources() {
-	if names := extendedResources(a.spec); len(names) > 0 && extendedResourceToleration.signIn(a.view) == added {
-		for _, name := range names {
-			a.spec.Tolerations = append(a.spec.Tolerations, tolerationOf(name))
+	for _, name := range extendedResources(a.spec) {
+		sign := extendedResourceToleration.signIn(a.view)
+		if sign != added && sign != untold {
+			return
 		}
+		keepsOff := func(taint cluster.Taint) bool {
+			return taint.Key == name && taint.Effect == corev1.TaintEffectNoSchedule && !schedule.Tolerates(a.spec, &taint.Taint)
+		}
+		if sign == untold && !a.template.Daemon && slices.ContainsFunc(a.view.Taints(), keepsOff) {
+			a.note("whether admission adds a toleration of %s: it is taken to, as pods whose templates are not known have one",
+				name)
+		}
+		a.spec.Tolerations = append(a.spec.Tolerations, tolerationOf(name))
 	}
 }
 
@@ -77,7 +88,7 @@ func (a *admission) namespaceTolerations(key string) (list []corev1.Toleration, 
 		return nil, nil
 	}
 	if sign := podTolerationRestriction.signIn(a.view); sign != added {
-		if sign == noSign {
+		if sign != missing {
 			a.note("the annotation %s of its namespace: no running pod shows whether the plugin %s is on",
 				key, podTolerationRestriction.name)
 		}

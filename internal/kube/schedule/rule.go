@@ -14,6 +14,7 @@ var Rules = []*Rule{
 	NodeName,
 	NodeUnschedulable,
 	NodeAffinity,
+	AddedSelector,
 	AddedAffinity,
 	TaintToleration,
 	DeclaredFeatures,

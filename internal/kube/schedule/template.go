@@ -25,6 +25,8 @@ type AdmittedPod struct {
 	Siblings *cluster.Selector
 	// Daemon is true for the pod of a DaemonSet.
 	Daemon bool
+	// AddedSelector is what admission adds to the node selector of such a pod. It is not in Spec.
+	AddedSelector map[string]string
 }
 
 // Template is an admitted pod compiled. All pods made from it share it.
