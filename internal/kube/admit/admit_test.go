@@ -145,13 +145,9 @@ func TestWhetherExtendedResourcesAreTolerated(t *testing.T) {
 		node       = "{apiVersion: v1, kind: Node, metadata: {name: g}, spec: {taints: [{key: example.com/gpu, effect: NoSchedule}]}}\n"
 	)
 	ofJob := func(name, spec string) string {
-		return fmt.Sprintf(
-			"---\n{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, ownerReferences: [{apiVersion: batch/v1, "+
-				"kind: Job, name: %[1]s, uid: u, controller: true}]}, spec: {%s}, status: {phase: %s}}\n",
-			name,
-			spec,
-			phase,
-		)
+		owner := "{apiVersion: batch/v1, kind: Job, name: " + name + ", uid: u, controller: true}"
+		return "---\n{apiVersion: v1, kind: Pod, metadata: {name: " + name + ", ownerReferences: [" + owner + "]}, " +
+			"spec: {" + spec + "}}\n"
 	}
 	for _, tc := range []struct {
 		name, cluster, unmodelled string
