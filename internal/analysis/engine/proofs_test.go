@@ -199,3 +199,38 @@ func TestALargeDaemonSetMeetsTheLoadOfAWholeZone(t *testing.T) {
 		t.Errorf("web has %q", got)
 	}
 }
+
+func TestCountsAllowForNodesThatAreReplaced(t *testing.T) {
+	t.Parallel()
+	const either = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" +
+		"{matchExpressions: [{key: " + hostKey + ", operator: In, values: [a1, a2]}]}, " +
+		"{matchExpressions: [{key: " + zoneKey + ", operator: In, values: [b]}]}]}}}"
+	for _, c := range []struct {
+		name, want string
+		cluster    []string
+	}{
+		{
+			name: "pods that pass a cordon go back to the node, and are deleted with it", want: "unavailable sometimes",
+			cluster: join(nodes(8, "a1", "a2"), deployed("web", 1, "tolerations: [{operator: Exists}]", "a1", "a2")),
+		},
+		{
+			name: "the old nodes that take a pod go before the new ones come", want: "blocked always",
+			cluster: join(
+				nodes(8, "a1", "a2"), list(node("b1", 8, "unschedulable: true"), node("b2", 8, "unschedulable: true")),
+				deployed("web", 1, either, "a1", "a2"),
+			),
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			model := load(parse(t, manifest.Cluster, append(c.cluster, budget("web", "minAvailable: 1"))...))
+			for _, unreduced := range []bool{true, false} {
+				request := engine.Request{
+					Scenarios: list(selection("upgrade")), Upgrade: engine.UpgradePlan{Replace: true}, Unreduced: unreduced,
+				}
+				if got := effectsOn(t, model, "Deployment", request); got != c.want {
+					t.Errorf("with unreduced %v, web has %q, want %q", unreduced, got, c.want)
+				}
+			}
+		})
+	}
+}

@@ -75,6 +75,7 @@ type Explorer struct {
 	subjects            int
 	replacements        cluster.Memo[*cluster.Pod, mover]
 	promoted            cluster.Memo[int32, []*control.Workload]
+	thinning            cluster.Memo[cluster.Digest, bool]
 	rulesRead           cluster.Memo[moverKey, *rules]
 	victimSorts         cluster.Memo[cluster.Digest, *prove.Victims]
 	pools               cluster.Memo[cluster.Digest, cluster.Digest]

@@ -90,7 +90,7 @@ func (p *play) sureToDeploy(w *control.Workload) bool {
 
 // guarded reports whether a budget over just the quorum's pods refuses every eviction that would break it.
 func (p *play) guarded(q *need.Quorum) bool {
-	if p.Scenario.Upgrades() && p.Catalog.UpgradeOverridesBudgets() {
+	if p.Scenario.Upgrades() && p.Catalog.UpgradeOverridesBudgets() || slices.ContainsFunc(q.Members, p.mayGoWithNode) {
 		return false
 	}
 	running := 0

@@ -20,6 +20,9 @@ func (p *play) bounds(sim *control.Simulation, wanted effects) (possible, certai
 		return possible, 0
 	}
 	runs := func(a *control.Actor) bool {
+		if p.replaces() && p.losesNodes(a.Workload) {
+			return false
+		}
 		return p.inEveryTrial(sim, func(t target, trial prove.Trial) bool {
 			trial.Exposed = trial.Load != nil && p.movementOn(t).exposes(a.Workload, p.relocates(a.Workload))
 			return prove.SureToRun(sim, a, trial) || p.sureToPreempt(sim, a, trial)

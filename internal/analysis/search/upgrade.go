@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/kube/control"
+	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/report"
 )
 
@@ -20,6 +22,29 @@ type Wave struct {
 func (p *play) replaces() bool {
 	return p.Scenario.Upgrades() &&
 		slices.ContainsFunc(p.Waves, func(wave Wave) bool { return wave.Deleted.Meets(p.view.Registered()) })
+}
+
+// losesNodes reports whether some wave deletes more of a workload's nodes than it adds.
+// The two ends of the upgrade then say nothing of the states between them.
+func (p *play) losesNodes(w *control.Workload) bool {
+	nodes := p.groupOf(w).On
+	return p.thinning.Get(nodes.Digest(), func() bool {
+		among := func(others cluster.NodeSet) int { return nodes.Among(others).Len() }
+		return slices.ContainsFunc(p.Waves, func(wave Wave) bool {
+			return among(wave.Deleted) > among(wave.Surged)+among(wave.Joining)
+		})
+	})
+}
+
+// mayGoWithNode reports whether a workload's pods can come back to a drained node that the upgrade then deletes.
+func (p *play) mayGoWithNode(w *control.Workload) bool {
+	returns := func(revision *control.Revision) bool {
+		pod := p.Catalog.AdmittedPod(revision)
+		toCordoned, _ := schedule.Returns(pod.Spec)
+		return toCordoned || pod.SkipsScheduler()
+	}
+	return p.Scenario.Upgrades() && w.Moves() && slices.ContainsFunc(w.Revisions, returns) &&
+		slices.ContainsFunc(p.Waves, func(wave Wave) bool { return !wave.Deleted.Empty() })
 }
 
 // Each wave has two stages: its drain, and the settling after its nodes are back.
@@ -62,7 +87,13 @@ func (s *search) upgrade(at stage) reach {
 	if _, unevicted := s.sim.Waiting(); unevicted {
 		return s.endPhase()
 	}
-	s.sim.Replace(s.Waves[wave].Drained, s.Waves[wave].Deleted, s.Waves[wave].Joining)
+	ended := s.Waves[wave]
+	replace := func() { s.sim.Replace(ended.Drained, ended.Deleted, ended.Joining) }
+	// A pod that has come back to a drained node goes with it. A DaemonSet's pods are part of their nodes.
+	if s.watching(at) && s.sim.Occupied().Meets(ended.Deleted) {
+		return s.take(at+1, cluster.NodeSet{}, replace)
+	}
+	replace()
 	return s.walk(at + 1)
 }
 
