@@ -48,12 +48,11 @@ func (v *validator) hostSettings(spec *corev1.PodSpec, path *field.Path) {
 			v.invalid(at, name, "belongs to a namespace that the pod shares with its host")
 		}
 	}
-	if spec.OS != nil && spec.OS.Name == corev1.Windows &&
-		(spec.Resources != nil || spec.HostUsers != nil || spec.ShareProcessNamespace != nil || spec.HostPID || spec.HostIPC) {
-		v.forbid(
-			path.Child("os"),
-			"may not be windows beside resources, hostUsers, hostPID, hostIPC or shareProcessNamespace",
-		)
+	linuxOnly := spec.Resources != nil || spec.HostUsers != nil || spec.ShareProcessNamespace != nil ||
+		spec.HostPID || spec.HostIPC
+	if spec.OS != nil && spec.OS.Name == corev1.Windows && linuxOnly {
+		const fields = "resources, hostUsers, hostPID, hostIPC or shareProcessNamespace"
+		v.forbid(path.Child("os"), "may not be windows beside %s", fields)
 	}
 	containers, onHost := slices.Concat(spec.InitContainers, spec.Containers), 0
 	for i := range containers {

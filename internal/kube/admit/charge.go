@@ -113,7 +113,8 @@ func Used(view *cluster.View, quota *corev1.ResourceQuota) Charge {
 	return used
 }
 
-// showsUsers reports whether a dump has any pod or workload of a namespace. If not, only a quota's status tells of them.
+// showsUsers reports whether a dump has any pod or workload of a namespace.
+// If not, only a quota's status tells of them.
 func showsUsers(view *cluster.View, namespace string) bool {
 	return len(view.PodsIn(namespace))+len(view.FinishedIn(namespace)) > 0 ||
 		slices.ContainsFunc(kinds.Workloads(), func(k *kinds.Kind) bool { return view.CountExisting(k.Kind, namespace) > 0 })

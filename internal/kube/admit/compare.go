@@ -18,7 +18,8 @@ import (
 
 // comparison finds where two values of an API type differ, as the API server sees them once it has added its defaults.
 type comparison struct {
-	// live is nil, or the cluster's object. What the new value leaves out of that is kept, unless the last apply stated it.
+	// live is nil, or the cluster's object.
+	// What the new value leaves out of that is kept, unless the last apply stated it.
 	live runtime.Object
 	// unseen names fields to pass over.
 	unseen []string
