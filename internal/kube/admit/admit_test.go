@@ -215,6 +215,8 @@ func TestUpdates(t *testing.T) {
 		{name: "a suspended Job's requests, from 1.36", old: job("", "suspend: true", ""), next: job("", "", larger), minor: 36},
 		{name: "more devices in a template", old: devices("count: 1"), next: devices("count: 2"), refusal: "exactly.count"},
 		{name: "a template without its defaults", old: devices("count: 1, allocationMode: ExactCount"), next: devices("")},
+		{name: "a toleration that 1.34 drops", old: devices(""), next: devices("tolerations: [{key: a}]")},
+		{name: "and 1.36 keeps", old: devices(""), next: devices("tolerations: [{key: a}]"), minor: 36, refusal: "tolerations"},
 		{name: "a driver stops attaching", old: driver(""), next: driver("attachRequired: false"), refusal: "attachRequired"},
 		{name: "a claim's size in other units", old: claim("fixed", "1Gi"), next: claim("fixed", `"1073741824"`)},
 		{name: "a claim grows", old: claim("elastic", "1Gi"), next: claim("elastic", "2Gi")},

@@ -83,13 +83,10 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	case *nodev1.RuntimeClass:
 		u.merged("handler", before.(*nodev1.RuntimeClass).Handler, after.Handler)
 	case *resourcev1.ResourceClaim:
-		u.replaced("spec.devices", &before.(*resourcev1.ResourceClaim).Spec.Devices, &after.Spec.Devices)
+		u.devices("spec.devices", &before.(*resourcev1.ResourceClaim).Spec.Devices, &after.Spec.Devices)
 	case *resourcev1.ResourceClaimTemplate:
-		u.replaced(
-			"spec.spec.devices",
-			&before.(*resourcev1.ResourceClaimTemplate).Spec.Spec.Devices,
-			&after.Spec.Spec.Devices,
-		)
+		before := &before.(*resourcev1.ResourceClaimTemplate).Spec.Spec
+		u.devices("spec.spec.devices", &before.Devices, &after.Spec.Spec.Devices)
 	case *storagev1.CSIDriver:
 		before := &before.(*storagev1.CSIDriver).Spec
 		u.merged("spec.attachRequired", before.AttachRequired, after.Spec.AttachRequired)
@@ -253,6 +250,18 @@ func eachContainerPair(before, after *corev1.PodSpec, visit func(old, next *core
 			}
 		}
 	}
+}
+
+// devices passes over the fields that the API server drops while their gates are off.
+func (u *update) devices(field string, before, after *resourcev1.DeviceClaim) {
+	u.unseen = append(u.unseen, "derivedAttributes")
+	if !u.view.Has(cluster.SharedDevices) {
+		u.unseen = append(u.unseen, "capacity", "distinctAttribute")
+	}
+	if !u.view.Has(cluster.DeviceTaints) {
+		u.unseen = append(u.unseen, "tolerations")
+	}
+	u.replaced(field, before, after)
 }
 
 // service is for a previous release, since the cluster's Services are trimmed to their selectors.
