@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/analysis/search"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/report"
@@ -20,7 +18,7 @@ const smallClusterPods = 5_000
 // With no more than this, that goes even for an update which asks for nothing new.
 const tinyClusterPods = 40
 
-// bystanders returns the results that the manifests make worse for workloads which the cluster already runs.
+// bystanders returns the results of the cluster's workloads that the manifests make worse, or may for all one knows.
 func (r *run) bystanders(ctx context.Context, own []verdict) []verdict {
 	if r.Apply == nil || len(r.Only) > 0 {
 		return nil
@@ -40,70 +38,70 @@ func (r *run) bystanders(ctx context.Context, own []verdict) []verdict {
 	after = append(after, with.judgeDeploys(ctx, far)...)
 	slices.SortFunc(after, func(a, b verdict) int { return cluster.CompareRefs(a.ref, b.ref) })
 
-	unproved := map[manifest.Ref]bool{}
-	note := func(v verdict) {
-		if slices.ContainsFunc(v.results, func(result report.Result) bool { return !result.Exhaustive }) {
-			unproved[v.ref] = true
-		}
-	}
-	defer func() {
-		if len(unproved) > 0 {
-			r.assumptions = append(r.assumptions, fmt.Sprintf(
-				"the manifests do no more harm than was seen to %s that the cluster runs: not all their orders were tried",
-				fact.Count(len(unproved), "workload")))
-		}
-	}()
-	after = slices.DeleteFunc(after, func(v verdict) bool { note(v); return v.fine() })
-	if len(after) == 0 {
-		return nil
-	}
 	request := r.Request
 	request.Apply, request.From, request.Progress = nil, nil, nil
-	for _, v := range after {
-		request.Only = append(request.Only, v.ref)
+	var troubled []*verdict
+	for i := range after {
+		if v := &after[i]; slices.ContainsFunc(v.results, hasFindings) {
+			troubled, request.Only = append(troubled, v), append(request.Only, v.ref)
+		}
 	}
-	// The request passed these same checks already.
-	without, _ := r.model.newRun(request)
-	if len(near) == 0 {
-		without.questions = r.deployQuestions()
+	if len(troubled) > 0 {
+		// The request passed these same checks already.
+		without, _ := r.model.newRun(request)
+		if len(near) == 0 {
+			without.questions = r.deployQuestions()
+		}
+		for i, before := range without.judgeAll(ctx, request.Only) {
+			troubled[i].dropKnown(before)
+		}
 	}
-	for i, before := range without.judgeAll(ctx, request.Only) {
-		note(before)
-		after[i].dropKnown(before)
+	for i := range after {
+		after[i].results = slices.DeleteFunc(after[i].results, func(result report.Result) bool {
+			return result.Exhaustive && !hasFindings(result)
+		})
 	}
-	return after
+	return slices.DeleteFunc(after, func(v verdict) bool { return len(v.results) == 0 && !v.unfinished })
 }
 
-func (v verdict) fine() bool {
-	return !v.unfinished &&
-		!slices.ContainsFunc(v.results, func(result report.Result) bool { return len(result.Findings) > 0 })
-}
+func hasFindings(result report.Result) bool { return len(result.Findings) > 0 }
 
-// dropKnown leaves the results with a finding that is new.
+// dropKnown leaves the findings that are new. Where that cannot be told, the result is not exhaustive.
 func (v *verdict) dropKnown(before verdict) {
-	v.advice, v.unfinished = nil, v.unfinished || before.unfinished
+	v.unfinished = v.unfinished || before.unfinished
 	for i := range v.results {
 		result := &v.results[i]
-		result.Findings = slices.DeleteFunc(
-			result.Findings,
-			func(f report.Finding) bool { return before.unfinished || v.known(before, *result, f) },
-		)
+		result.Findings = slices.DeleteFunc(result.Findings, func(f report.Finding) bool {
+			if before.unfinished || v.known(before, *result, f) {
+				return true
+			}
+			// Two runs of single histories differ by chance, which is not the manifests' doing.
+			unsure := f.When == report.Sometimes && !before.resultOf(result.Scenario).Exhaustive
+			if unsure {
+				result.Exhaustive = false
+				result.Open = append(result.Open, string(f.Effect)+": seen; whether the manifests bring it is not known")
+			}
+			return unsure
+		})
 	}
-	v.results = slices.DeleteFunc(v.results, func(result report.Result) bool { return len(result.Findings) == 0 })
 }
 
-// known reports whether a workload may have had a finding at least this bad without the
+// resultOf returns an exhaustive result without a scenario if the workload has none for this one.
+func (v verdict) resultOf(s report.Scenario) report.Result {
+	if i := slices.IndexFunc(v.results, func(result report.Result) bool { return result.Scenario == s }); i >= 0 {
+		return v.results[i]
+	}
+	return report.Result{Exhaustive: true}
+}
+
+// known reports whether a workload had a finding at least this bad without the
 // manifests. One that never ran had every later finding, unsaid.
 func (v verdict) known(before verdict, now report.Result, f report.Finding) bool {
-	i := slices.IndexFunc(before.results, func(result report.Result) bool { return result.Scenario == now.Scenario })
-	if i < 0 {
+	earlier := before.resultOf(now.Scenario)
+	if earlier.Scenario == "" {
 		return now.Scenario != report.Deploy
 	}
-	// Two runs of single histories differ by chance, which is not the manifests' doing.
-	if !before.results[i].Exhaustive && f.When == report.Sometimes {
-		return true
-	}
-	return slices.ContainsFunc(before.results[i].Findings, func(old report.Finding) bool {
+	return slices.ContainsFunc(earlier.Findings, func(old report.Finding) bool {
 		if old.Effect != f.Effect || old.When != report.Always && f.When == report.Always {
 			return false
 		}

@@ -112,7 +112,7 @@ func (r *run) grow(ctx context.Context, refs []manifest.Ref, trials [][]trial) {
 			if fromStart && j > 0 {
 				t.asIs = nil
 			}
-			if (fromStart || t.waits()) && (j == 0 || !deploy.ends()) {
+			if (fromStart || t.waits() || t.blockedBesideOthers()) && (j == 0 || !deploy.ends()) {
 				r.begin(ctx, refs[i], t, true)
 			}
 		}

@@ -35,11 +35,7 @@ func TestNeighboursBearOnAVerdictAsByBruteForce(t *testing.T) {
 			troubled++
 		}
 		for way, got := range map[string]*report.Report{"search": reduced, "crowd": asCrowd} {
-			// A neighbour that is not settled has no result, and the report says so among its assumptions.
-			unsettled := slices.ContainsFunc(got.Clusters[0].Assumptions, func(assumed string) bool {
-				return way == "crowd" && strings.Contains(assumed, "not all their orders were tried")
-			})
-			if diff := cmp.Diff(verdicts(brute), verdicts(got)); diff != "" && exhaustive(got) && !unsettled {
+			if diff := cmp.Diff(verdicts(brute), verdicts(got)); diff != "" && (way == "search" || exhaustive(got)) {
 				t.Errorf("seed %d (-brute force +%s):\n%s\n%s", seed, way, diff, s.text())
 			}
 		}

@@ -45,6 +45,13 @@ func (t *trial) waits() bool {
 	return t.asIs != nil && slices.ContainsFunc(t.asIs.Answer().Outcomes, waitsForRoom)
 }
 
+// blockedBesideOthers reports whether a drain may hang only because another workload's pod lacks a node.
+func (t *trial) blockedBesideOthers() bool {
+	answer := t.answer()
+	return len(answer.Participants) > 1 &&
+		slices.ContainsFunc(answer.Outcomes, func(o search.Outcome) bool { return o.Effect == report.Blocked })
+}
+
 func waitsForRoom(outcome search.Outcome) bool { return outcome.Effect == report.Pending }
 
 // begin takes a trial's cheap steps.

@@ -80,6 +80,7 @@ const mostVictimsListed = mostOtherPods
 
 // observeStuck looks for outsiders that the scheduler would consider as victims.
 func (s *search) observeStuck(p *control.Pod) {
+	s.disturbed = s.disturbed || s.Grows && s.mayUseUpPool()
 	// One that may not preempt gets them too, since that can be the cause.
 	if p.Template.SkipsScheduler() || s.bound && !p.Template.Preempts() {
 		return
@@ -102,6 +103,28 @@ func (s *search) observeStuck(p *control.Pod) {
 	}
 }
 
+// mayUseUpPool reports whether the load could bring a pool to its limit with nodes of
+// another kind than a pod needs. What it takes of the same kind counts as room.
+func (s *search) mayUseUpPool() bool {
+	load := s.outside().load
+	if load == nil {
+		return false
+	}
+	groups := load.Groups
+	if load.Preemptions != nil {
+		groups = slices.Concat(groups, load.Preemptions.Victims.Groups)
+	}
+	return slices.ContainsFunc(s.mixedPools(), func(pool mixedPool) bool {
+		others := 0
+		for _, g := range groups {
+			if !g.Daemon && (!g.On.Exists() || g.On.Meets(pool.spares)) {
+				others += int(g.Pods)
+			}
+		}
+		return others > 0 && others+len(s.sim.Pods) > pool.sure
+	})
+}
+
 // mayBeShutOut reports whether the load could close every node that would take a pod now.
 func (s *search) mayBeShutOut(p *control.Pod, feasible cluster.NodeSet) bool {
 	load := s.outside().load
@@ -118,10 +141,13 @@ func (s *search) mayBeShutOut(p *control.Pod, feasible cluster.NodeSet) bool {
 	if s.at >= inTrial && s.targeted.Exists() && len(s.targets) == 0 && !s.fixed() && !s.Scenario.Upgrades() {
 		enough += s.atOnce()
 	}
+	if perNode {
+		enough += s.swapsAmongRunning()
+	}
 	var moved []schedule.PodSet
 	for _, other := range s.sim.Pods {
 		switch {
-		case !other.Placed() || other.Index < len(s.placedAtStart) && s.placedAtStart[other.Index]:
+		case !other.Placed() || other.Index < len(s.startNodes) && s.startNodes[other.Index] != cluster.NoNode:
 		case perNode:
 			enough++
 		default:
@@ -147,6 +173,26 @@ func (s *search) mayBeShutOut(p *control.Pod, feasible cluster.NodeSet) bool {
 		s.shutOut[key] = shutOut
 	}
 	return shutOut
+}
+
+// swapsAmongRunning bounds the nodes that the cluster's own pods leave open now, and
+// hold in a state that this one stands for: there, others of them have gone instead.
+func (s *search) swapsAmongRunning() int {
+	stayed, gone := 0, 0
+	for i, start := range s.startNodes {
+		switch {
+		case start == cluster.NoNode:
+		case s.sim.Pods[i].Placed():
+			stayed++
+		case !s.sim.Out(start):
+			gone++
+		}
+	}
+	// An endless restart does not even tell them from their replacements.
+	if s.endless && gone > 0 {
+		return stayed
+	}
+	return min(stayed, gone)
 }
 
 // stepsToCover is what one bin-covering bound costs.
@@ -208,6 +254,12 @@ func (s *search) mayEndHere(moves []control.Move) bool {
 	return true
 }
 
+// mayGainRoom reports whether outsiders may give room back on a node that a participant can use.
+func (p *play) mayGainRoom() bool {
+	vacated := p.vacatedByOutsiders()
+	return slices.ContainsFunc(p.participants, func(w *control.Workload) bool { return p.groupOf(w).On.Meets(vacated) })
+}
+
 // goFirst learns from the histories in which the participants' pods are placed before all
 // others. They are true ones as long as no pod of the participants preempts or is preempted.
 func (x examination) goFirst(p *play, open *part) {
@@ -237,7 +289,9 @@ func (x examination) goFirst(p *play, open *part) {
 	}
 	if !exposed && onePhase {
 		x.avoid(open.target, r.avoided)
-	} else {
+	}
+	// A pod that is stuck at the end of such a history may yet get the room that an outsider gives back.
+	if exposed || !onePhase || wanted&pending != 0 && p.mayGainRoom() {
 		r.seen &= open.certain | starved
 	}
 	first.allowance = p.MaxStates / widenedShare

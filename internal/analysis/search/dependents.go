@@ -7,6 +7,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth/berth/internal/analysis/need"
 	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
@@ -16,45 +17,105 @@ import (
 
 // Dependents lists the cluster's workloads on which these objects bear other than by taking room.
 func (e *Explorer) Dependents(objects []*manifest.Object) []*control.Workload {
-	var found workloadSet
-	addPods := func(pods []*cluster.Pod, test func(*cluster.Pod) bool) {
-		for i, pod := range pods {
-			if !pod.Mirror() && (i == 0 || pod.Controller != pods[i-1].Controller) && (test == nil || test(pod)) {
-				found.add(e.Catalog.Of(pod))
-			}
-		}
-	}
+	d := dependents{Explorer: e}
+	var changed workloadSet
 	for _, object := range objects {
 		switch value := object.Value.(type) {
 		case *policyv1.PodDisruptionBudget:
-			addPods(e.view.PodsMatching(object.Namespace, cluster.NewSelector(value.Spec.Selector)), nil)
+			d.addPods(e.view.PodsMatching(object.Namespace, cluster.NewSelector(value.Spec.Selector)))
 		case *corev1.ResourceQuota, *corev1.LimitRange:
-			addPods(e.view.PodsIn(object.Namespace), nil)
+			d.addAll(e.Needs.WorkloadsIn(object.Namespace))
 		case *corev1.Namespace:
-			addPods(e.view.PodsIn(object.Name), nil)
+			d.addAll(e.Needs.WorkloadsIn(object.Name))
 		}
-		w := e.Catalog.Workload(object.Ref)
-		if w == nil {
-			continue
+		changed.add(e.Catalog.Workload(object.Ref))
+	}
+	for _, w := range changed.list {
+		d.addReadersOf(w)
+	}
+	others := e.workloadsBeside(changed.list)
+	for _, other := range others {
+		// A CronJob has no pod to be found by.
+		if other.Dormant && changed.hasAny(e.Related(other)) {
+			d.found.add(other)
 		}
-		for _, related := range e.Related(w) {
-			found.add(related)
+	}
+	// One that is harmed may be the anchor of another, or what another needs.
+	for i := 0; i < len(d.found.list); i++ {
+		d.addHolders(d.found.list[i], cluster.Attracts)
+	}
+	touched := workloadSetOf(slices.Concat(changed.list, d.found.list))
+	counts := func(q *need.Quorum) bool { return touched.hasAny(q.Members) }
+	for _, other := range others {
+		if service := e.Needs.Of(other); counts(service.Own) || slices.ContainsFunc(service.Dependencies, counts) {
+			d.found.add(other)
 		}
-		own := e.Catalog.AdmittedPod(w.Latest().Revision)
-		for _, held := range e.view.TermsSelecting(own.Namespace, own.Labels) {
-			if held.Pull != cluster.Prefers {
-				addPods(held.Pods, nil)
-			}
+	}
+	return d.found.list
+}
+
+// workloadsBeside lists the cluster's workloads, or in a large one those that share a namespace with some of these.
+func (e *Explorer) workloadsBeside(workloads []*control.Workload) []*control.Workload {
+	var found workloadSet
+	if e.view.PodCount() <= mostPodsSearchedWhole {
+		for _, ref := range e.Catalog.Existing() {
+			found.add(e.Catalog.Workload(ref))
 		}
-		underQuota := e.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w}, true)
-		addPods(e.view.PodsIn(w.Namespace), func(pod *cluster.Pod) bool {
-			return underQuota ||
-				slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
-					return schedule.Hard(&c) && cluster.NewSelector(c.LabelSelector).Matches(own.Labels)
-				})
-		})
+		return found.list
+	}
+	for _, w := range workloads {
+		for _, other := range e.Needs.WorkloadsIn(w.Namespace) {
+			found.add(other)
+		}
 	}
 	return found.list
+}
+
+type dependents struct {
+	*Explorer
+	found workloadSet
+}
+
+func (d *dependents) addAll(workloads []*control.Workload) {
+	for _, w := range workloads {
+		d.found.add(w)
+	}
+}
+
+func (d *dependents) addPods(pods []*cluster.Pod) {
+	for i, pod := range pods {
+		if !pod.Mirror() && (i == 0 || pod.Controller != pods[i-1].Controller) {
+			d.found.add(d.Catalog.Of(pod))
+		}
+	}
+}
+
+// addHolders adds the workloads whose running pods have such a term about a pod that w has or gets.
+func (d *dependents) addHolders(w *control.Workload, pulls ...cluster.Pull) {
+	for _, pod := range d.Catalog.Variants(w) {
+		for _, held := range d.view.TermsSelecting(pod.Namespace, pod.Labels) {
+			if slices.Contains(pulls, held.Pull) {
+				d.addPods(held.Pods)
+			}
+		}
+	}
+}
+
+// addReadersOf adds the workloads that a rule, a claim, a budget or a quota ties to w.
+func (d *dependents) addReadersOf(w *control.Workload) {
+	d.addAll(d.Related(w))
+	d.addHolders(w, cluster.Attracts, cluster.Repels)
+	underQuota := d.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w}, true)
+	for _, other := range d.Needs.WorkloadsIn(w.Namespace) {
+		// A CronJob's pods are not among those that the quota holds now.
+		squeezed := other.Dormant && d.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w, other}, false)
+		counts := func(c corev1.TopologySpreadConstraint) bool {
+			return schedule.Hard(&c) && w.Matches(cluster.NewSelector(c.LabelSelector))
+		}
+		if underQuota || squeezed || slices.ContainsFunc(other.Latest().Revision.Spec.TopologySpreadConstraints, counts) {
+			d.found.add(other)
+		}
+	}
 }
 
 // Victims lists the running workloads that may lose a pod to a preemption while the manifests deploy.
@@ -82,6 +143,9 @@ func (e *Explorer) KeepsDemand(w *control.Workload) bool {
 		return false
 	}
 	before, after := e.Catalog.AdmittedPod(live.Revision), e.Catalog.AdmittedPod(latest.Revision)
-	return slices.Equal(before.Requests, after.Requests) && ptr.Equal(before.Spec.Priority, after.Spec.Priority) &&
+	// Volumes take attach slots.
+	volumes := func(pod *schedule.AdmittedPod) int { return schedule.FootprintOf(e.view, pod).Volumes }
+	return slices.Equal(before.Requests, after.Requests) && volumes(after) <= volumes(before) &&
+		ptr.Equal(before.Spec.Priority, after.Spec.Priority) &&
 		e.Catalog.Eligible(live.Revision).Digest() == e.Catalog.Eligible(latest.Revision).Digest()
 }

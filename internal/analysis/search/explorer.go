@@ -68,6 +68,8 @@ type Explorer struct {
 	heaviest            func() []prove.Group
 	sorts               func() [][]*cluster.Pod
 	slotsLeft           func() []int64
+	mixedPools          func() []mixedPool
+	withEphemerals      func() []*control.Workload
 	footprints          cluster.Memo[*control.Workload, []*schedule.Footprint]
 	groups              cluster.Memo[*control.Workload, prove.Group]
 	relations           cluster.Memo[*control.Workload, []relation]
@@ -82,11 +84,11 @@ type Explorer struct {
 	usedBelow           cluster.Memo[int32, cluster.NodeSet]
 	threatening         cluster.Memo[report.Scenario, cluster.NodeSet]
 	prepared            cluster.Memo[report.Scenario, bool]
-	overdrawn           cluster.Memo[string, []*control.Workload]
+	contenders          cluster.Memo[string, []*control.Workload]
 }
 
 // New returns an Explorer. Of the cluster's own workloads it takes those named
-// to be under way if they are, and also every one with a pod that has no node or terminates.
+// to be under way if they are, and also those that lack a pod, or have one that has no node or terminates.
 func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explorer {
 	e := &Explorer{
 		Options:  options,
@@ -98,17 +100,7 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 	if e.MaxStates <= 0 {
 		e.MaxStates = DefaultMaxStates
 	}
-	var found workloadSet
-	for _, ref := range catalog.Released() {
-		found.add(catalog.Workload(ref))
-	}
-	for _, pod := range catalog.Unsettled() {
-		found.add(catalog.Of(pod))
-	}
-	for _, ref := range named {
-		found.add(catalog.Workload(ref))
-	}
-	for _, w := range found.sorted() {
+	for _, w := range e.mayBeUnderWay(named) {
 		if w.Deploying() && !w.Dormant {
 			e.deploying = append(e.deploying, w)
 		}
@@ -117,7 +109,8 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 		return !w.Updates() && !slices.ContainsFunc(w.Running, (*cluster.Pod).Terminating)
 	})
 	e.heaviest, e.slotsLeft = sync.OnceValue(e.heaviestNodes), sync.OnceValue(e.findSlotsLeft)
-	e.sorts = sync.OnceValue(e.view.Displaceable)
+	e.sorts, e.withEphemerals = sync.OnceValue(e.view.Displaceable), sync.OnceValue(e.findEphemerals)
+	e.mixedPools = sync.OnceValue(e.findMixedPools)
 	e.deployingFootprints = sync.OnceValue(func() (footprints [][]*schedule.Footprint) {
 		for _, w := range e.deploying {
 			footprints = append(footprints, e.footprintsOf(w))
@@ -132,6 +125,28 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 		return lowest
 	})
 	return e
+}
+
+// In a cluster with more pods than this, only the namespaces in question are searched for what no index holds.
+const mostPodsSearchedWhole = 5_000
+
+func (e *Explorer) mayBeUnderWay(named []manifest.Ref) []*control.Workload {
+	var found workloadSet
+	refs, namespaces := map[manifest.Ref]bool{}, map[string]bool{}
+	for _, ref := range slices.Concat(e.Catalog.Released(), named) {
+		found.add(e.Catalog.Workload(ref))
+		refs[ref], namespaces[ref.Namespace] = true, true
+	}
+	for _, pod := range e.Catalog.Unsettled() {
+		found.add(e.Catalog.Of(pod))
+	}
+	near := func(namespace string) bool {
+		return namespaces[namespace] || e.view.PodCount() <= mostPodsSearchedWhole
+	}
+	for _, w := range e.Catalog.Lacking(near, func(ref manifest.Ref) bool { return !refs[ref] }) {
+		found.add(w)
+	}
+	return found.sorted()
 }
 
 // Question is one workload in one scenario.

@@ -3,6 +3,9 @@ package search
 import (
 	"math"
 	"slices"
+	"sort"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
@@ -38,6 +41,11 @@ func (a *area) grow(most int) bool {
 			a.nodes.Join(a.groupOf(w).On).Join(a.nodesOf(w))
 		}
 		a.addDonors()
+		for _, pool := range a.mixedPools() {
+			if pool.spares.Meets(a.nodes) {
+				a.nodes.Join(pool.spares)
+			}
+		}
 		if a.closed = len(a.members.list); looked.Exists() && a.nodes.Within(looked) {
 			continue
 		}
@@ -52,6 +60,30 @@ func (a *area) grow(most int) bool {
 		}
 	}
 	return len(a.members.list) <= most
+}
+
+// mixedPool is a pool whose nodes of several kinds count against one limit.
+type mixedPool struct {
+	spares cluster.NodeSet
+	// sure is how many nodes it can add, of whichever kinds.
+	sure int
+}
+
+func (e *Explorer) findMixedPools() (pools []mixedPool) {
+	for i := range e.view.Pools {
+		pool := &e.view.Pools[i]
+		if !e.Grows || len(pool.Kinds) < 2 {
+			continue
+		}
+		spares := e.view.NodesWhere(func(n *cluster.Node) bool { return n.Pool == pool })
+		sure := min(pool.Room, spares.Len())
+		for _, kind := range pool.Kinds {
+			nodes := slices.Repeat([]*corev1.Node{kind.Node}, sure)
+			sure = sort.Search(sure, func(before int) bool { return !pool.Affords(nodes[:before+1]) })
+		}
+		pools = append(pools, mixedPool{spares, sure})
+	}
+	return pools
 }
 
 // addDonors takes in the nodes from which a victim of a preemption may come to the area.

@@ -31,6 +31,10 @@ func (c *workloadSet) add(w *control.Workload) {
 	c.list, c.has[w] = append(c.list, w), true
 }
 
+func (c *workloadSet) hasAny(workloads []*control.Workload) bool {
+	return slices.ContainsFunc(workloads, func(w *control.Workload) bool { return c.has[w] })
+}
+
 func byName(a, b *control.Workload) int { return cluster.CompareRefs(a.Ref, b.Ref) }
 
 func (c *workloadSet) sorted() []*control.Workload {
@@ -131,8 +135,11 @@ func (p *play) placesPods(w *control.Workload) bool {
 	})
 }
 
-// quotaRivals lists the workloads that may take the quota which w needs.
+// quotaRivals lists the workloads that may take the quota which w needs, or free it.
 func (p *play) quotaRivals(w *control.Workload, isSubject bool) []*control.Workload {
+	if !p.view.HasIn("ResourceQuota", w.Namespace) {
+		return nil
+	}
 	rivals := []*control.Workload{w}
 	for _, other := range p.deploying {
 		if other.Ref != w.Ref && other.Namespace == w.Namespace {
@@ -142,33 +149,35 @@ func (p *play) quotaRivals(w *control.Workload, isSubject bool) []*control.Workl
 	if !isSubject && slices.Contains(rivals, p.Workload) {
 		return nil
 	}
-	if len(rivals) == 1 || !p.Catalog.QuotaBinds(w.Namespace, rivals, isSubject && p.Scenario.RollsOut()) {
+	rollsOut := isSubject && p.Scenario.RollsOut()
+	// In a chain, the surge of a rollout may take what the phase before has freed.
+	chained := rollsOut && p.displaces()
+	binds := (len(rivals) > 1 || chained) && p.Catalog.QuotaBinds(w.Namespace, rivals, rollsOut)
+	if !binds {
 		rivals = nil
 	}
-	if isSubject && p.displaces() {
-		// Under a quota that cannot take back all pods, one workload's replacement takes what another's pod has freed.
-		rivals = append(
-			rivals,
-			slices.DeleteFunc(
-				slices.Clone(p.overdrawnIn(w.Namespace)),
-				func(other *control.Workload) bool { return !p.moves(other) },
-			)...)
+	// Under a quota that cannot hold all pods, one workload takes what another's pod has freed.
+	contenders := p.contendersIn(w.Namespace)
+	if binds && chained {
+		contenders = p.Needs.WorkloadsIn(w.Namespace)
+	}
+	for _, other := range contenders {
+		if !other.Dormant && (p.moves(other) || p.played().Kills() && p.nodesOf(other).Meets(p.targeted)) {
+			rivals = append(rivals, other)
+		}
 	}
 	return rivals
 }
 
-// overdrawnIn lists a namespace's workloads if their pods exceed one of its quotas.
-func (e *Explorer) overdrawnIn(namespace string) []*control.Workload {
-	return e.overdrawn.Get(namespace, func() []*control.Workload {
-		if !e.Catalog.QuotaBinds(namespace, nil, false) {
+// contendersIn lists a namespace's workloads if one of its quotas may not hold all the pods that they ask for.
+func (e *Explorer) contendersIn(namespace string) []*control.Workload {
+	return e.contenders.Get(namespace, func() []*control.Workload {
+		workloads := slices.DeleteFunc(slices.Clone(e.Needs.WorkloadsIn(namespace)), func(w *control.Workload) bool {
+			return w.Dormant
+		})
+		if !e.Catalog.Outgrow(namespace, workloads) {
 			return nil
 		}
-		var running workloadSet
-		for _, pod := range e.view.PodsIn(namespace) {
-			if w := e.Catalog.Of(pod); w != nil && !pod.Mirror() && !w.Deploying() {
-				running.add(w)
-			}
-		}
-		return running.sorted()
+		return workloads
 	})
 }

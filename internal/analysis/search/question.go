@@ -190,10 +190,17 @@ func (d *openQuestion) answer() Answer {
 			}
 		}
 	}
-	_, always := d.known()
-	answer.NeverRuns = d.question.Scenario.OnlyDeploys() && always&(pending|rejected) != 0
-	if d.unseen()|d.unavoided() != 0 {
-		answer.Exhaustive, answer.open = false, answer.open.or(openSides{unseen: d.unseen(), unavoided: d.unavoided()})
+	seen, always := d.known()
+	open, stuck := openSides{unseen: d.unseen(), unavoided: d.unavoided()}, pending|rejected
+	if d.question.Scenario.OnlyDeploys() {
+		answer.NeverRuns = always&stuck != 0
+		// Histories that avoid each of the two do not show that the workload ever runs.
+		if !answer.NeverRuns && seen&stuck == stuck && d.avoided[""]&incomplete == 0 {
+			open.unavoided |= stuck
+		}
+	}
+	if open.unseen|open.unavoided != 0 {
+		answer.Exhaustive, answer.open = false, answer.open.or(open)
 	}
 	return answer
 }

@@ -3,6 +3,8 @@ package search
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
@@ -102,7 +104,11 @@ func (f *relationFinder) byStorage() {
 	if len(own.Contended) == 0 && len(own.Stocks) == 0 {
 		return
 	}
-	for _, other := range f.deploying {
+	others := f.deploying
+	if len(own.Stocks) > 0 {
+		others = slices.Concat(others, f.withEphemerals())
+	}
+	for _, other := range others {
 		theirs := f.Catalog.Storage(other)
 		if other.Namespace == f.w.Namespace && overlap(own.Contended, theirs.Contended) {
 			f.add(other, sharesClaim)
@@ -111,6 +117,20 @@ func (f *relationFinder) byStorage() {
 			f.add(other, sharesStock)
 		}
 	}
+}
+
+// findEphemerals lists the running workloads whose replacements need new volumes.
+func (e *Explorer) findEphemerals() []*control.Workload {
+	var found workloadSet
+	ephemeral := func(volume corev1.Volume) bool { return volume.Ephemeral != nil }
+	for _, pods := range e.sorts() {
+		for i := 0; i < len(pods) && len(pods[0].Claims) > 0; i++ {
+			if slices.ContainsFunc(pods[i].Spec.Volumes, ephemeral) {
+				found.add(e.Catalog.Of(pods[i]))
+			}
+		}
+	}
+	return found.sorted()
 }
 
 // overlap takes two sorted lists.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/berth/berth/internal/analysis/need"
+	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/analysis/symmetry"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/control"
@@ -50,8 +51,8 @@ type search struct {
 	work, limit int
 	// cut is true once the walk has given up on some history.
 	cut bool
-	// placedAtStart is by pod, for those that the cluster has.
-	placedAtStart []bool
+	// startNodes is by pod, for those that the cluster has.
+	startNodes []cluster.NodeID
 	// outsides and shutOut remember what the outsiders can do.
 	outsides map[string]*outside
 	shutOut  map[cluster.Digest]bool
@@ -98,17 +99,22 @@ func (p *play) newSearch(sim *control.Simulation, g goal) *search {
 	outlook := symmetry.Outlook{Outlook: sim.Outlook()}
 	outlook.Distinct = p.Unreduced || p.Scenario.Upgrades()
 	// Where pods have yet to be placed, it matters whether they go to a target.
-	for i := range p.Scenario.Phases {
-		for _, t := range p.targetsInPhase(i) {
-			if !p.fixed() || p.outageOnly {
+	unplaced := !p.fixed() || p.outageOnly
+	for i, phase := range p.Scenario.Phases {
+		targets := p.targetsInPhase(i)
+		outlook.LosesAny = outlook.LosesAny || unplaced && phase.Means == scenario.Killing && len(targets) == 0
+		for _, t := range targets {
+			if unplaced {
 				outlook.Apart = append(outlook.Apart, t.nodes)
+			} else if t.nodes.Len() > 1 {
+				outlook.Out = append(outlook.Out, t.nodes)
 			}
 		}
 	}
 	if (g.survey || g.bound) && !sim.Scored {
 		s.outsides, s.shutOut = map[string]*outside{}, map[cluster.Digest]bool{}
 		for _, pod := range sim.Pods {
-			s.placedAtStart = append(s.placedAtStart, pod.Placed())
+			s.startNodes = append(s.startNodes, pod.Node)
 		}
 		outlook.Loads = p.possibleLoads()
 		if vacated := p.vacatedByOutsiders(); !vacated.Empty() {

@@ -20,6 +20,10 @@ type Outlook struct {
 	control.Outlook
 	// Loads are alternatives, of which one may come.
 	Loads []*prove.Load
+	// Out holds sets of nodes that the classes do not keep apart, of which one may be taken away.
+	Out []cluster.NodeSet
+	// LosesAny is true if any node may die, with the pods on it that never move.
+	LosesAny bool
 	// Distinct makes every node unlike every other.
 	Distinct bool
 }
@@ -162,6 +166,9 @@ func (l *splitter) splitByCounter(c *schedule.Counter) {
 			l.mark(pod.Node(), cluster.Digest(0).Int(len(l.counters)).Flag(pod.Terminating()))
 		}
 	}
+	if l.outlook.LosesAny && !c.Topology.PerNode() {
+		l.splitByStanding(c)
+	}
 	if slices.Contains(l.topologies, c.Topology) {
 		return
 	}
@@ -170,6 +177,25 @@ func (l *splitter) splitByCounter(c *schedule.Counter) {
 		for domain := range cluster.Domain(len(c.Topology.Values)) {
 			l.split(l.state.View.NodesIn(c.Topology, domain))
 		}
+	}
+}
+
+// splitByStanding sets nodes apart by how much their loss takes from the count of their domain.
+func (l *splitter) splitByStanding(c *schedule.Counter) {
+	var atLeast []cluster.NodeSet
+	for _, pod := range c.Standing {
+		// Any other pod that a rule reads takes part wherever its node may be lost.
+		if !pod.Stays() {
+			continue
+		}
+		i := slices.IndexFunc(atLeast, func(nodes cluster.NodeSet) bool { return !nodes.Has(pod.Node()) })
+		if i < 0 {
+			i, atLeast = len(atLeast), append(atLeast, l.state.View.NoNodes())
+		}
+		atLeast[i].Add(pod.Node())
+	}
+	for _, nodes := range atLeast {
+		l.split(nodes)
 	}
 }
 
@@ -191,13 +217,20 @@ func (l *Symmetry) measure(usable cluster.NodeSet) {
 			continue
 		}
 		c.loose = l.allHoldEverything(c.nodes)
-		// One more node than there are pods is always free, and another may be lost.
 		plain := c.nodes.Clone().Drop(l.quirky).Keep(s.View.Registered())
-		c.ample = !l.sticky && s.Keeps(plain, l.want, nil, nil, l.peak+2)
+		c.ample = !l.sticky && l.isAmple(plain)
 		if l.Robust.Join(l.robustIn(c, plain)); l.isSpacious(c) {
 			l.Spacious.Join(c.nodes)
 		}
 	}
+}
+
+// isAmple reports whether one more node than there are pods is always free, whatever is lost.
+func (l *Symmetry) isAmple(nodes cluster.NodeSet) bool {
+	tooFewLeft := func(out cluster.NodeSet) bool {
+		return nodes.Meets(out) && !nodes.Within(out) && !l.state.Keeps(nodes.Without(out), l.want, nil, nil, l.peak+1)
+	}
+	return l.state.Keeps(nodes, l.want, nil, nil, l.peak+2) && !slices.ContainsFunc(l.outlook.Out, tooFewLeft)
 }
 
 func (l *Symmetry) allHoldEverything(nodes cluster.NodeSet) bool {

@@ -156,8 +156,9 @@ func (b *builder) chooseLaziness() {
 	// A terminating pod only takes choices away, unless it attracts pods, invites preemption or sways a score.
 	sim.lazyGone = sim.options.Unreduced || attracted || sim.Scheduler.preempting || sim.options.Scored
 	// Creation only enables, unless it takes quota that another could have had.
-	sim.lazyCreate = sim.options.Unreduced ||
-		len(sim.admission.quotas) > 0 && !sim.admission.quotasHold() && (len(sim.Actors) > 1 || len(sim.Storage.Claims()) > 1)
+	unlike := len(sim.Actors) > 1 || sim.Subject.Manager.PerNode() || sim.Subject.Manager == Custom ||
+		len(sim.Storage.Claims())+len(sim.claims.withEphemerals) > 1
+	sim.lazyCreate = sim.options.Unreduced || unlike && len(sim.admission.quotas) > 0 && !sim.admission.quotasHold()
 	// So does readiness, unless it ranks the victims of a preemption or of a scale-down,
 	// or a victim may go before another pod is ready.
 	sim.lazyReady = sim.options.Unreduced ||

@@ -153,29 +153,49 @@ func (c *Catalog) used(quota *corev1.ResourceQuota, object *manifest.Object) adm
 // QuotaBinds reports whether a quota of a namespace may refuse a pod or a claim of
 // these workloads, if all are at their peak. With rollout, the first is rolled out as well.
 func (c *Catalog) QuotaBinds(namespace string, workloads []*Workload, rollout bool) bool {
+	peak := func(w *Workload) int { return w.Peak(rollout && w == workloads[0]) }
+	makesClaims := slices.ContainsFunc(workloads, func(w *Workload) bool {
+		return w.Namespace == namespace && w.Deploying() && w.UsesClaims()
+	})
 	for quota, object := range cluster.Each[*corev1.ResourceQuota](c.View, "ResourceQuota", namespace) {
-		total, makesClaims := admit.Charge{}, false
-		total.Add(c.used(quota, object), 1)
-		for i, w := range workloads {
-			if w.Namespace != namespace {
-				continue
-			}
-			most := admit.Charge{}
-			for _, revision := range w.EveryRevision() {
-				admittedPod := c.AdmittedPod(revision)
-				most.Raise(admit.PodCharge(quota, admittedPod.Spec, admittedPod.Requests))
-			}
-			for _, pod := range w.Running {
-				held := admit.PodCharge(quota, &pod.Spec, pod.Requests)
-				most.Raise(held)
-				total.Add(held, -1)
-			}
-			total.Add(most, int64(w.Peak(rollout && i == 0)))
-			makesClaims = makesClaims || w.Deploying() && w.UsesClaims()
-		}
-		if total.Exceeds(quota) || makesClaims && admit.CountsClaims(quota) {
+		if c.usedWith(quota, object, workloads, peak).Exceeds(quota) || makesClaims && admit.CountsClaims(quota) {
 			return true
 		}
 	}
 	return false
+}
+
+// Outgrow reports whether the pods that these workloads have or ask for may exceed a quota of a namespace.
+func (c *Catalog) Outgrow(namespace string, workloads []*Workload) bool {
+	for quota, object := range cluster.Each[*corev1.ResourceQuota](c.View, "ResourceQuota", namespace) {
+		if c.usedWith(quota, object, workloads, (*Workload).Most).Exceeds(quota) {
+			return true
+		}
+	}
+	return false
+}
+
+// usedWith bounds what is taken of a quota while some workloads have so many pods.
+func (c *Catalog) usedWith(
+	quota *corev1.ResourceQuota, object *manifest.Object, workloads []*Workload, pods func(*Workload) int,
+) admit.Charge {
+	total := admit.Charge{}
+	total.Add(c.used(quota, object), 1)
+	for _, w := range workloads {
+		if w.Namespace != object.Namespace {
+			continue
+		}
+		most := admit.Charge{}
+		for _, revision := range w.EveryRevision() {
+			admittedPod := c.AdmittedPod(revision)
+			most.Raise(admit.PodCharge(quota, admittedPod.Spec, admittedPod.Requests))
+		}
+		for _, pod := range w.Running {
+			held := admit.PodCharge(quota, &pod.Spec, pod.Requests)
+			most.Raise(held)
+			total.Add(held, -1)
+		}
+		total.Add(most, int64(pods(w)))
+	}
+	return total
 }
