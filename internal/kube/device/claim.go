@@ -179,12 +179,8 @@ func (r *reader) addReferenced(namespace string, reference corev1.PodResourceCla
 		}
 	} else {
 		c.Name, path = ptr.Deref(reference.ResourceClaimTemplateName, ""), "spec."+path
-		if template, found := cluster.Get[*resourceapi.ResourceClaimTemplate](
-			r.view,
-			c.Kind,
-			namespace,
-			c.Name,
-		); found != nil {
+		template, found := cluster.Get[*resourceapi.ResourceClaimTemplate](r.view, c.Kind, namespace, c.Name)
+		if found != nil {
 			object, written = found, &template.Spec.Spec.Devices
 		}
 	}

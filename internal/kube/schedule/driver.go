@@ -93,11 +93,8 @@ func missingInlineDrivers(view *cluster.View, pod *AdmittedPod) (found []string)
 		if driver != nil && view.Applied(driver) {
 			continue
 		}
-		if lacking := EligibleFor(
-			view,
-			*pod,
-		).Among(view.Registered()).
-			Without(view.NodesWithDriver(csi.Driver)); !lacking.Empty() {
+		eligible := EligibleFor(view, *pod).Among(view.Registered())
+		if lacking := eligible.Without(view.NodesWithDriver(csi.Driver)); !lacking.Empty() {
 			found = append(
 				found,
 				fmt.Sprintf("volumes[%d].csi: the driver %s is taken to run on %s", i, csi.Driver, fact.List(view.Names(lacking))),

@@ -80,10 +80,8 @@ func (s *Storage) NewRequest(source ClaimSource) *Request {
 	var object *manifest.Object
 	r.Class, object = ClassOf(s.View, claim)
 	if class, ok := objectValue[*storagev1.StorageClass](object); ok {
-		r.Immediate = ptr.Deref(
-			class.VolumeBindingMode,
-			storagev1.VolumeBindingImmediate,
-		) == storagev1.VolumeBindingImmediate &&
+		mode := ptr.Deref(class.VolumeBindingMode, storagev1.VolumeBindingImmediate)
+		r.Immediate = mode == storagev1.VolumeBindingImmediate &&
 			s.Facts.Holds(fact.Fact{
 				Object: object,
 				Field:  "volumeBindingMode",
@@ -141,15 +139,10 @@ func (r *Request) compare(a, b *Volume) int {
 }
 
 func suits(pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim, size int64) bool {
+	const byDefault = corev1.PersistentVolumeFilesystem
 	return pv.DeletionTimestamp == nil &&
 		cluster.ValueOf(corev1.ResourceStorage, pv.Spec.Capacity[corev1.ResourceStorage]) >= size &&
-		ptr.Deref(
-			pv.Spec.VolumeMode,
-			corev1.PersistentVolumeFilesystem,
-		) == ptr.Deref(
-			claim.Spec.VolumeMode,
-			corev1.PersistentVolumeFilesystem,
-		) &&
+		ptr.Deref(pv.Spec.VolumeMode, byDefault) == ptr.Deref(claim.Spec.VolumeMode, byDefault) &&
 		ptr.Deref(pv.Spec.VolumeAttributesClassName, "") == ptr.Deref(claim.Spec.VolumeAttributesClassName, "") &&
 		!slices.ContainsFunc(claim.Spec.AccessModes, func(mode corev1.PersistentVolumeAccessMode) bool {
 			return !slices.Contains(pv.Spec.AccessModes, mode)
@@ -163,10 +156,8 @@ func (s *Storage) bindingOf(source ClaimSource) (*Request, *Volume) {
 	fixed := &Request{Source: source, Size: size, Immediate: true}
 	fixed.Class, _ = ClassOf(s.View, claim)
 	if claim.Spec.VolumeName == "" {
-		if volume := s.volumes.reservedFor(
-			claim,
-			types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name},
-		); volume != nil {
+		volume := s.volumes.reservedFor(claim, types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name})
+		if volume != nil {
 			return fixed, volume
 		}
 		return s.NewRequest(source), nil

@@ -92,12 +92,8 @@ func largestUser(view *cluster.View, n cluster.NodeID, name corev1.ResourceName)
 	words, most := "", int64(0)
 	for _, pod := range view.Nodes[n].Pods {
 		if taken := pod.Requests.Of(name); taken > most {
-			words, most = fmt.Sprintf(
-				" (%s/%s takes %s)",
-				pod.Namespace,
-				pod.Name,
-				cluster.Amount{Name: name, Value: taken},
-			), taken
+			amount := cluster.Amount{Name: name, Value: taken}
+			words, most = fmt.Sprintf(" (%s/%s takes %s)", pod.Namespace, pod.Name, amount), taken
 		}
 	}
 	return words

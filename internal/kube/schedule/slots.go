@@ -65,10 +65,8 @@ type slot struct {
 // of returns the zero slot for a driver without limits.
 func (s *attachSlots) of(volume attach.Volume) slot {
 	driver := volume.Driver
-	if i := slices.IndexFunc(
-		s.usage.dimensions,
-		func(d *Dimension) bool { return d.Resource == "" && d.Driver == driver },
-	); i >= 0 {
+	i := slices.IndexFunc(s.usage.dimensions, func(d *Dimension) bool { return d.Resource == "" && d.Driver == driver })
+	if i >= 0 {
 		return slot{s.usage.dimensions[i], volume}
 	}
 	limited := s.View.CachedNodes(cluster.Digest(0).Text("limited").Text(driver), func() cluster.NodeSet {

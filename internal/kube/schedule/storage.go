@@ -45,12 +45,8 @@ func (s *Storage) ClaimNamed(namespace, name string, template func() *Request) *
 		return known
 	}
 	var c *Claim
-	if source, object := cluster.Get[*corev1.PersistentVolumeClaim](
-		s.View,
-		"PersistentVolumeClaim",
-		namespace,
-		name,
-	); object != nil {
+	source, object := cluster.Get[*corev1.PersistentVolumeClaim](s.View, "PersistentVolumeClaim", namespace, name)
+	if object != nil {
 		c = s.definedClaim(source, object, template == nil)
 	} else if template != nil {
 		c = NewClaim(namespace, name, template())
