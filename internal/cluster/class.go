@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // DefaultClassAnnotation marks the StorageClass of the claims that name none.
@@ -41,9 +42,16 @@ func DefaultClass(classes []*storagev1.StorageClass, isNew func(*storagev1.Stora
 func (v *View) DefaultClass() *storagev1.StorageClass {
 	var classes, applied []*storagev1.StorageClass
 	for class, object := range Each[*storagev1.StorageClass](v, "StorageClass", "") {
-		if classes = append(classes, class); v.Applied(object) {
+		switch live := v.Existing(object.Ref); {
+		case !v.Applied(object):
+		case live == nil:
 			applied = append(applied, class)
+		default:
+			// An apply does not make it newer.
+			class = class.DeepCopy()
+			class.CreationTimestamp = live.Value.(metav1.Object).GetCreationTimestamp()
 		}
+		classes = append(classes, class)
 	}
 	return DefaultClass(classes, func(class *storagev1.StorageClass) bool { return slices.Contains(applied, class) })
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // shelf holds objects by kind and namespace, and then by name.
@@ -61,11 +61,12 @@ func (c *Cluster) Applying(objects []*manifest.Object) *View {
 	view := &View{Cluster: c, applied: shelf{}}
 	stated := shelf{}
 	for _, object := range objects {
-		switch object.Value.(type) {
-		case *corev1.Namespace, *corev1.ResourceQuota, *storagev1.StorageClass:
+		if trim.HasEntries(object.Value) {
 			earlier := stated.get(object.Ref)
 			stated.put(object)
 			object = object.KeepingEntriesOf(c.objects.get(object.Ref), earlier)
+		}
+		switch object.Value.(type) {
 		case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
 			if c.objects.get(object.Ref) != nil {
 				continue

@@ -1,6 +1,9 @@
 package kinds
 
 import (
+	"fmt"
+	"strings"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -25,11 +28,26 @@ func readJob(spec *batchv1.JobSpec, status *batchv1.JobStatus) Workload {
 	case finished(status) || ptr.Deref(spec.Suspend, false):
 		w.Wanted = 0
 	case spec.Completions != nil:
-		w.Wanted = max(min(w.Replicas, int(*spec.Completions-status.Succeeded)), 0)
+		w.Wanted = max(min(w.Replicas, int(*spec.Completions-status.Succeeded)-failedIndexes(status)), 0)
 	case status.Succeeded > 0:
 		w.Wanted = int(status.Active)
 	}
 	return w
+}
+
+// failedIndexes counts those that are not tried again, in a list such as "1,3-5".
+func failedIndexes(status *batchv1.JobStatus) (count int) {
+	if status.FailedIndexes == nil {
+		return 0
+	}
+	for interval := range strings.SplitSeq(*status.FailedIndexes, ",") {
+		var first, last int
+		read, _ := fmt.Sscanf(interval, "%d-%d", &first, &last) // One index has no end.
+		if read > 0 {
+			count += max(last-first, 0) + 1
+		}
+	}
+	return count
 }
 
 func finished(status *batchv1.JobStatus) bool {

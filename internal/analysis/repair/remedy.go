@@ -115,7 +115,7 @@ func (s *situation) remedies() []remedy {
 }
 
 func (s *situation) forCause(o *manifest.Object, field path) {
-	switch value := o.Value.(type) {
+	switch value := s.onceApplied(o).Value.(type) {
 	case *policyv1.PodDisruptionBudget:
 		s.forBudget(o, value, field)
 	case *storagev1.StorageClass:

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -129,7 +130,8 @@ func containerLists(spec *corev1.PodSpec) map[string][]corev1.Container {
 func (s *situation) supplyAmounts(w *workload) {
 	demanded := map[corev1.ResourceName]bool{}
 	for _, quota := range all[*corev1.ResourceQuota](s.trial, "ResourceQuota") {
-		for name := range quota.Spec.Hard {
+		merged := s.onceApplied(s.object(manifest.Ref{Kind: "ResourceQuota", Namespace: quota.Namespace, Name: quota.Name}))
+		for name := range cmp.Or(manifest.As[corev1.ResourceQuota](merged), quota).Spec.Hard {
 			demanded[name] = demanded[name] || quota.Namespace == w.Namespace
 		}
 	}
@@ -166,6 +168,14 @@ func (s *situation) supplyAmounts(w *workload) {
 		words.summary = "set " + strings.Join(given, ", ")
 		return words
 	})
+}
+
+// onceApplied returns a policy with what it keeps of the live one. It takes nil for nil.
+func (t *trial) onceApplied(o *manifest.Object) *manifest.Object {
+	if o == nil {
+		return nil
+	}
+	return o.KeepingEntriesOf(t.loaded.object(o.Ref), nil)
 }
 
 func (s *situation) raiseQuota(o *manifest.Object, quota *corev1.ResourceQuota, field path) {

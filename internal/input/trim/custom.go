@@ -49,6 +49,9 @@ func trimUnstructured(u *unstructured.Unstructured) {
 			return
 		}
 	}
+	if HasEntries(u) {
+		noteEntries(u, &unstructured.Unstructured{})
+	}
 	fields := slices.Concat(keptFields[group+"/*"], keptFields[group+"/"+meta.Kind])
 	switch spec, _ := u.Object["spec"].(map[string]any); {
 	case fields != nil:

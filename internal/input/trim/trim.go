@@ -35,8 +35,7 @@ func Object(value runtime.Object) {
 	if workload, ok := kinds.Read(value); ok {
 		trimWorkload(object, &workload)
 	}
-	switch value.(type) {
-	case *corev1.Namespace, *corev1.ResourceQuota, *storagev1.StorageClass:
+	if HasEntries(value) {
 		noteEntries(object, kinds.ForValue(value).Empty())
 	}
 	_, isVolume := value.(*corev1.PersistentVolume)

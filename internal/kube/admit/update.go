@@ -11,9 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,6 +93,18 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 		before := &before.(*storagev1.CSIDriver).Spec
 		u.merged("spec.attachRequired", before.AttachRequired, after.Spec.AttachRequired)
 		u.merged("spec.volumeLifecycleModes", before.VolumeLifecycleModes, after.Spec.VolumeLifecycleModes)
+	case *policyv1.PodDisruptionBudget:
+		kept := next.KeptEntries(old, nil)
+		if after.Spec.MinAvailable != nil && slices.Contains(kept, trim.MaxUnavailable) {
+			u.refuse("spec.minAvailable", "cannot be set beside the live maxUnavailable, which an apply leaves")
+		} else if after.Spec.MaxUnavailable != nil && slices.Contains(kept, trim.MinAvailable) {
+			u.refuse("spec.maxUnavailable", "cannot be set beside the live minAvailable, which an apply leaves")
+		}
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		least := before.(*autoscalingv2.HorizontalPodAutoscaler).Spec.MinReplicas
+		if len(next.KeptEntries(old, nil)) > 0 && *least > after.Spec.MaxReplicas {
+			u.refuse("spec.maxReplicas", fmt.Sprintf("is below the live minReplicas of %d, which an apply leaves", *least))
+		}
 	case *corev1.Service:
 		u.service(&before.(*corev1.Service).Spec, &after.Spec)
 	case *corev1.ResourceQuota:

@@ -42,7 +42,8 @@ func (c *Catalog) lastRun(w *Workload) donor {
 			}
 		}
 		if len(pods) > 0 {
-			last, newest = donor{pods: pods, template: &job.Spec.Template.Spec, recorded: true}, job.CreationTimestamp
+			made := &job.Spec.Template
+			last, newest = donor{pods: pods, template: &made.Spec, labels: made.Labels, recorded: true}, job.CreationTimestamp
 		}
 	}
 	return last

@@ -185,8 +185,11 @@ func (d *daemonSet) surges() (urgent, others []creation, left int32) {
 // moves updates the nodes in any order.
 func (d *daemonSet) moves(add func(Move)) {
 	posts, strays := d.posts()
+	var tolerated []*Pod
 	for _, p := range strays {
-		if p.Active() && !d.mayStay(p.Pin) {
+		if d.mayStay(p.Pin) {
+			tolerated = append(tolerated, p)
+		} else if p.Active() {
 			add(Move{kind: remove, pods: []*Pod{p}})
 		}
 	}
@@ -205,6 +208,7 @@ func (d *daemonSet) moves(add func(Move)) {
 			unavailable++
 		}
 	}
+	unavailable = d.retire(tolerated, unavailable, add)
 	for _, at := range posts {
 		switch {
 		case at.old == nil || len(at.surplus) > 0:
@@ -223,6 +227,34 @@ func (d *daemonSet) moves(add func(Move)) {
 			add(Move{kind: create, earlier: urgent, creation: &b, byController: true})
 		}
 	}
+}
+
+// retire offers the old ones among the pods that may stay where no new one is made: an update deletes
+// them all the same. It takes the number of posts that are unavailable, and adds these pods' nodes that are.
+func (d *daemonSet) retire(pods []*Pod, unavailable int32, add func(Move)) int32 {
+	if len(pods) == 0 {
+		return unavailable
+	}
+	serving, down := d.sim.View.NoNodes(), d.sim.View.NoNodes()
+	for _, p := range pods {
+		if ready(p) {
+			serving.Add(p.Pin)
+		} else {
+			down.Add(p.Pin)
+		}
+	}
+	pace := d.paces[d.a.released-1]
+	// With a surge one goes only while more pods serve than there are posts.
+	spare := int32(serving.Len()) > unavailable
+	if unavailable += int32(down.Drop(serving).Len()); pace.surge == 0 {
+		spare = unavailable < pace.unavailable
+	}
+	for _, p := range pods {
+		if p.Active() && p.podTemplate.revision.Number != d.current().revision.Number && (spare || !ready(p)) {
+			add(Move{kind: remove, pods: []*Pod{p}})
+		}
+	}
+	return unavailable
 }
 
 // mayStay reports whether a pod keeps running on a node that would get no new one.

@@ -102,3 +102,51 @@ func TestDaemonSet(t *testing.T) {
 		},
 	})
 }
+
+func TestDaemonPodsOnNodesThatWereTaintedLater(t *testing.T) {
+	tainted := node("c", "taints: [{key: mine, effect: NoSchedule}]")
+	running := all(tainted, daemonSet(v1), daemon(1, v1, "a"), daemon(1, v1, "b"), daemon(1, v1, "c"))
+	unready := all(tainted, daemonSet(v1), daemon(1, v1, "a"), daemon(1, v1, "b"), daemon(1, v1, "c:Running"))
+	surge, huge := updates("maxSurge: 1, maxUnavailable: 0"), runs("v2", "9")
+	check(t, "DaemonSet/web", []situation{
+		{name: "they stay", cluster: running, ends: "a=v1 b=v1 c=v1"},
+		{name: "until an update", cluster: running, apply: all(daemonSet(v2)), ends: "a=v2 b=v2"},
+		{name: "also one with a surge", cluster: running, apply: all(daemonSet(v2, surge)), ends: "a=v2 b=v2"},
+		{
+			name: "which waits until enough pods run elsewhere", apply: all(daemonSet(huge, surge)),
+			cluster: all(tainted, daemonSet(v1), daemon(1, v1, "c")), ends: "a=v2(pending) b=v2(pending) c=v1",
+		},
+		{name: "but not for one that is unready", cluster: unready, apply: all(daemonSet(v2, surge)), ends: "a=v2 b=v2"},
+		{
+			name: "OnDelete leaves them", cluster: running, apply: all(daemonSet(v2, "updateStrategy: {type: OnDelete}")),
+			ends: "a=v1 b=v1 c=v1",
+		},
+		{
+			name: "a new one that is unready holds the update up", ends: "a=v1 b=v1 c=v2(unready)",
+			cluster: all(tainted, daemonSet(v2), daemon(1, v1, "a"), daemon(1, v1, "b"), daemon(2, v2, "c:Running"),
+				controllerRevision("DaemonSet", 1, v1), controllerRevision("DaemonSet", 2, v2)),
+		},
+	})
+}
+
+func TestADaemonSetBesideADeadNode(t *testing.T) {
+	const key = "key: node.kubernetes.io/unreachable"
+	dead := node("c", "taints: [{"+key+", effect: NoSchedule}, {"+key+", effect: NoExecute}]")
+	made := v1 + ", tolerations: [{" + key + ", operator: Exists, effect: NoExecute}]"
+	running := all(dead, daemonSet(v1), daemon(1, made, "a"), daemon(1, made, "b"), daemon(1, made, "c:Running"))
+	check(t, "DaemonSet/web", []situation{
+		{name: "its pod stays there", cluster: running, ends: "a=v1 b=v1 c=v1(unready)"},
+		{
+			name: "and may never end in an update", cluster: running, apply: all(daemonSet(v2)),
+			ends: "a=v2 b=v2", unmodelled: "holds the update up",
+		},
+		{name: "a new one keeps off it", cluster: all(dead), apply: all(daemonSet(v1)), ends: "a=v1 b=v1"},
+		{
+			name:       "unless it tolerates all",
+			cluster:    all(dead),
+			apply:      all(daemonSet(v1 + ", tolerations: [{operator: Exists}]")),
+			ends:       "a=v1 b=v1 c=v1",
+			unmodelled: "node c, which is not ready",
+		},
+	})
+}

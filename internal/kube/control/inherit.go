@@ -16,11 +16,15 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/admit"
 )
 
 // perPodLabels differ from one pod of a template to the next.
 var perPodLabels = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
+
+// passingLabels come from a pod's revision or from its node.
+var passingLabels = []string{daemonGenerationLabel, corev1.LabelTopologyZone, corev1.LabelTopologyRegion}
 
 func containerNamed(containers []corev1.Container, name string) *corev1.Container {
 	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
@@ -33,6 +37,8 @@ func containerNamed(containers []corev1.Container, name string) *corev1.Containe
 type donor struct {
 	pods     []*cluster.Pod
 	template *corev1.PodSpec
+	// labels are that template's.
+	labels map[string]string
 	// recorded is true where they are known to have been made from it, and guessed where it only stands in for theirs.
 	recorded, guessed bool
 	// own is true if they are of the revision that inherits.
@@ -64,7 +70,8 @@ func (c *Catalog) donorFor(w *Workload, r *Revision) donor {
 		switch pods := w.podsOf(other); {
 		case len(pods) == 0:
 		case other.template != nil:
-			return donor{pods: pods, template: other.template.origin.Written, recorded: other.record != nil}
+			made := other.template
+			return donor{pods: pods, template: made.origin.Written, labels: made.Labels, recorded: other.record != nil}
 		case other.Number == 0:
 			// Where the cluster's files leave the controller out, the new template is the best guess.
 			return donor{pods: pods, template: r.template.origin.Written, guessed: true}
@@ -73,8 +80,7 @@ func (c *Catalog) donorFor(w *Workload, r *Revision) donor {
 	return c.lastRun(w)
 }
 
-// inheritFrom takes sidecars, requests, tolerations, selectors, classes and rules.
-// From its own pods a revision takes labels too.
+// inheritFrom takes sidecars, requests, tolerations, selectors, classes, rules and labels.
 func (c *Catalog) inheritFrom(w *Workload, r *Revision, d donor) {
 	// The newest pod that is as it was made shows what admission does today.
 	r.sample = preferring(d.pods, func(pod *cluster.Pod) bool { return !wasResized(pod) && !wasChanged(pod) })
@@ -108,8 +114,9 @@ func (c *Catalog) inheritFrom(w *Workload, r *Revision, d donor) {
 		spec.Overhead = running.Overhead
 	}
 	r.Spec = &spec
-	if d.own {
-		r.inheritLabels(d.pods)
+	// Other controllers label the pods of each revision in ways of their own.
+	if d.own || !d.guessed && kinds.Named(w.Kind).BuiltIn() {
+		r.inheritLabels(d)
 	}
 }
 
@@ -194,11 +201,15 @@ func (c *Catalog) forgetRuntimeClass(spec *corev1.PodSpec) {
 	})
 }
 
-// inheritLabels takes the labels that all the pods have.
-func (r *Revision) inheritLabels(pods []*cluster.Pod) {
+// inheritLabels takes the labels that all the donor's pods have. From
+// those of another revision it takes only what neither template states.
+func (r *Revision) inheritLabels(d donor) {
 	for key, value := range r.sample.Labels {
-		if r.Labels[key] != value && !slices.Contains(perPodLabels, key) &&
-			!slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return pod.Labels[key] != value }) {
+		_, before := d.labels[key]
+		_, now := r.Labels[key]
+		carries := d.own || !before && !now && !slices.Contains(passingLabels, key)
+		if carries && r.Labels[key] != value && !slices.Contains(perPodLabels, key) &&
+			!slices.ContainsFunc(d.pods, func(pod *cluster.Pod) bool { return pod.Labels[key] != value }) {
 			r.Labels[key] = value
 		}
 	}
@@ -301,6 +312,13 @@ func comparedPart(defined definition) *corev1.Pod {
 	pod := &corev1.Pod{Spec: *defined.origin.Written.DeepCopy()}
 	if defined.Template != nil {
 		pod.Annotations = defined.Annotations
+	}
+	for i := range pod.Spec.Volumes {
+		// A volume with no source gets a plain emptyDir, and an old snapshot has no gitRepo.
+		v := &pod.Spec.Volumes[i]
+		if v.GitRepo != nil || v.EmptyDir != nil && *v.EmptyDir == (corev1.EmptyDirVolumeSource{}) {
+			v.VolumeSource = corev1.VolumeSource{}
+		}
 	}
 	trim.Object(pod)
 	editContainers(&pod.Spec, func(c *corev1.Container) {

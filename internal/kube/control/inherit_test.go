@@ -206,3 +206,50 @@ func TestWhatElseAdmissionAdded(t *testing.T) {
 	}
 	check(t, "Deployment/web", situations)
 }
+
+func TestInjectedLabels(t *testing.T) {
+	meshed := func(pod string) string { return strings.Replace(pod, "labels: {", "labels: {mesh: member, ", 1) }
+	frozen := strings.Replace(budget("maxUnavailable: 0"), "app: web", "mesh: member", 1)
+	first, second := runs("v1", "", only("a")), runs("v2", "", only("a"))
+	set, own := replicaSet(1, 1, first), replica(1, 0, first, "a")
+	const evicted, blocked = "v2(pending)", "v2 +1 blocked"
+	situations := []situation{
+		{name: "go to the next release", cluster: all(deployment(first), set, meshed(own)), ends: blocked},
+		{
+			name:    "those of the old template do not",
+			cluster: all(meshed(deployment(first)), meshed(set), meshed(own)),
+			ends:    evicted,
+		},
+		{
+			name: "nor those of only some pods", ends: evicted,
+			cluster: all(deployment(first, "replicas: 2"), replicaSet(1, 2, first), meshed(own), replica(1, 1, first, "a")),
+		},
+	}
+	for i := range situations {
+		situations[i].apply, situations[i].then = all(frozen, deployment(second, "replicas: 1")), "drain=a"
+	}
+	check(t, "Deployment/web", situations)
+}
+
+func TestWhatOnlyOnePodHas(t *testing.T) {
+	beside := func(podSpec, place string, more ...string) []string {
+		return append(more, deployment(v1, "replicas: 2"), replicaSet(1, 2, v1), replica(1, 1, v1, "a"),
+			replica(1, 0, podSpec, place))
+	}
+	const nowhere = ", affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: " +
+		"[{matchExpressions: [{key: pool, operator: Exists}]}]}}}"
+	dead := node("c", "taints: [{key: node.kubernetes.io/unreachable, effect: NoExecute}]")
+	const tolerates = ", tolerations: [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute"
+	check(t, "Deployment/web", []situation{
+		{name: "one that waits keeps its node affinity", cluster: beside(v1+nowhere, ""), ends: "v1 v1(pending)"},
+		{
+			name: "and its gates", cluster: beside(v1+", schedulingGates: [{name: queue}]", ""),
+			ends: "v1 v1", unmodelled: "schedulingGates",
+		},
+		{
+			name: "a taint is about to evict it", cluster: beside(v1+tolerates+", tolerationSeconds: 300}]", "c:Running", dead),
+			ends: "v1 v1(unready)", unmodelled: "taint node.kubernetes.io/unreachable",
+		},
+		{name: "unless it stays for good", cluster: beside(v1+tolerates+"}]", "c:Running", dead), ends: "v1 v1(unready)"},
+	})
+}

@@ -89,9 +89,16 @@ func (s *statefulSet) whole() bool {
 		!slices.ContainsFunc(running, missing)
 }
 
-// DaemonNodes returns a new set of the nodes on which a DaemonSet wants a pod of one of its plans.
+// DaemonNodes returns a new set of the nodes on which a DaemonSet wants a pod of one of its plans,
+// or has one that waits. That may be a node which has been tainted since.
 func (sim *Simulation) DaemonNodes(a *Actor, plan schedule.Plan) cluster.NodeSet {
-	return a.controller.(*daemonSet).nodes(sim.templates.all[plan.Template.Index])
+	nodes := a.controller.(*daemonSet).nodes(sim.templates.all[plan.Template.Index])
+	for _, p := range a.present {
+		if unscheduled(p.source) {
+			nodes.Add(p.pin)
+		}
+	}
+	return nodes
 }
 
 // Preempting reports whether some pod of the simulation outranks another.

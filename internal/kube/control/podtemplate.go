@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
@@ -183,7 +184,13 @@ func (ts *podTemplateSet) holder(a *Actor, pod *cluster.Pod, usual *podTemplate)
 
 // waitsAlike reports whether a pod has a node, or else selects and tolerates as this spec does.
 func waitsAlike(pod *cluster.Pod, spec *corev1.PodSpec) bool {
-	return !unscheduled(pod) || maps.Equal(pod.Spec.NodeSelector, spec.NodeSelector) &&
+	if !unscheduled(pod) {
+		return true
+	}
+	// A DaemonSet's pod names its node, and one with claims may be tied to theirs.
+	sameAffinity := pod.Stays() || len(pod.Claims) > 0 ||
+		equality.Semantic.DeepEqual(cluster.RequiredNodeAffinity(&pod.Spec), cluster.RequiredNodeAffinity(spec))
+	return sameAffinity && maps.Equal(pod.Spec.NodeSelector, spec.NodeSelector) &&
 		!toleratesMore(&pod.Spec, spec) && !toleratesMore(spec, &pod.Spec)
 }
 

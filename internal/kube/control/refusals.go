@@ -38,7 +38,7 @@ func (c *Catalog) Refusals(previous, applied []*manifest.Object) *Refusals {
 		before[object.Ref] = object
 	}
 	oldOf := func(ref manifest.Ref) *manifest.Object {
-		old := cmp.Or(before[ref], c.View.Existing(ref))
+		old := cmp.Or(before[ref], c.View.Existing(ref), c.finishedPod(ref))
 		if pods := c.View.PodsOf(ref); old == nil && ref.Kind == "Pod" && len(pods) > 0 {
 			return pods[0].Object
 		}

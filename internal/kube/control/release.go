@@ -51,6 +51,9 @@ func (c *Catalog) newRevision(w *Workload, defined definition, number int, hash 
 }
 
 func (c *Catalog) replicasOf(w *Workload, defined definition, revision *Revision) int32 {
+	if c.staysFinished(defined.origin.Object) {
+		return 0
+	}
 	if !w.Manager.PerNode() {
 		return int32(defined.Wanted)
 	}
@@ -99,7 +102,9 @@ func (c *Catalog) addRelease(w *Workload, stage Stage, object *manifest.Object) 
 		revision, release.unrolled = before.Revision, true
 	default:
 		revision = c.newRevision(w, defined, w.Revisions[len(w.Revisions)-1].Number+1, "")
-		c.inherit(w, revision)
+		if c.inherit(w, revision); c.staysInPlace(w, object, revision) {
+			w.keepOnly(revision)
+		}
 	}
 	release.Revision, release.Replicas = revision, c.replicasOf(w, defined, revision)
 	if _, _, ok := w.Scale(); ok && (release.Replicas > 0 || c.wakes(w)) {

@@ -102,6 +102,10 @@ func TestWhatStartsARollout(t *testing.T) {
 			apply:   all(deployment(with("args: [a]") + ", volumes: [{name: config, configMap: {name: web-2}}]")), ends: rolled,
 		},
 		{
+			name: "nor does a volume that an old snapshot has dropped", about: oldSnapshot, cluster: running(with("")),
+			apply: all(deployment(with("") + ", volumes: [{name: code, gitRepo: {repository: r}}]")), ends: same,
+		},
+		{
 			name: "an old snapshot does not tell", about: oldSnapshot, cluster: running(level("info")),
 			apply: all(deployment(level("debug"))), ends: same, unmodelled: "environment",
 		},
@@ -164,6 +168,8 @@ func TestEveryHiddenFieldStartsARollout(t *testing.T) {
 		update("no default of a container", with("imagePullPolicy: IfNotPresent, terminationMessagePolicy: File, "+
 			"terminationMessagePath: /dev/termination-log, lifecycle: {preStop: {httpGet: {port: 80, path: /, scheme: HTTP}}}"),
 			with("lifecycle: {preStop: {httpGet: {port: 80}}}"), same),
+		update("nor the source of a volume that names none", volume("emptyDir: {}"), volume("emptyDir: null"), same),
+		update("but an emptyDir for a Secret", volume("secret: {secretName: s}"), volume("emptyDir: {}"), rolled),
 		update(
 			"nor of a volume",
 			volume(token+", expirationSeconds: 3600}}], defaultMode: 420}"),
@@ -277,6 +283,11 @@ func TestAJobIsAppliedAgain(t *testing.T) {
 			name: "unless the last apply stated it", cluster: all(lastApplied(job("suspend: true"), `"suspend":true`)),
 			apply: all(job()), ends: "v1",
 		},
+		{
+			name: "an index that has failed for good does not run", ends: "v1",
+			cluster: all(withStatus(job("completionMode: Indexed, completions: 5, parallelism: 5, backoffLimitPerIndex: 0"),
+				"succeeded: 1, failedIndexes: '0,2-3'")),
+		},
 		{name: "omitted parallelism stays", cluster: all(job("parallelism: 2")), apply: all(job()), ends: "v1 v1"},
 	})
 }
@@ -308,6 +319,71 @@ func TestAWorkloadAtZero(t *testing.T) {
 		{
 			name: "its update is in doubt", cluster: all(going, replicas(1, v1, "a")), apply: all(deployment(v2)),
 			ends: "v2", unmodelled: "deletion",
+		},
+	})
+}
+
+func TestBudgetsAndAutoscalersAreMergedToo(t *testing.T) {
+	const always = "unhealthyPodEvictionPolicy: AlwaysAllow"
+	sick := func(live string) []string {
+		return all(live, deployment(v1, "replicas: 2"), replicas(1, v1, "a:Running", "b"))
+	}
+	lenient, strict := budget("minAvailable: 2", always), all(budget("minAvailable: 2"))
+	const evicted, blocked = "v1 v1", "v1 v1(unready) +1 blocked"
+
+	scaled := func(live string) []string { return all(live, deployment(v1), replicas(1, v1, "a")) }
+	noMinimum := all(strings.Replace(autoscaler(1, 5), "minReplicas: 1, ", "", 1))
+	keda := object("keda.sh/v1alpha1", "ScaledObject", "name: web", "spec: {scaleTargetRef: {name: web}}")
+	check(t, "Deployment/web", []situation{
+		{name: "a budget keeps its policy", cluster: sick(lenient), apply: strict, then: "drain=a", ends: evicted},
+		{
+			name: "unless the last apply stated it", apply: strict, then: "drain=a", ends: blocked,
+			cluster: sick(lastApplied(lenient, `"unhealthyPodEvictionPolicy":"AlwaysAllow"`)),
+		},
+		{
+			name: "or Helm manages it", apply: strict, then: "drain=a", ends: blocked,
+			cluster: sick(withMetadata(lenient, "labels: {app.kubernetes.io/managed-by: Helm}")),
+		},
+		{
+			name: "it never gets both limits", apply: strict, then: "drain=a", ends: blocked,
+			cluster: sick(lastApplied(budget("maxUnavailable: 1"), "")),
+		},
+		{name: "an autoscaler keeps its minimum", cluster: scaled(autoscaler(2, 5)), apply: noMinimum, ends: "v1 v1"},
+		{name: "unless the manifest states one", cluster: scaled(autoscaler(2, 5)), apply: all(autoscaler(1, 5)), ends: "v1"},
+		{
+			name: "or the last apply did", cluster: scaled(lastApplied(autoscaler(2, 5), `"minReplicas":2`)),
+			apply: noMinimum, ends: "v1",
+		},
+		{
+			name: "KEDA's stays paused", apply: all(keda), ends: "v1 v1 v1",
+			cluster: scaled(withMetadata(keda, "annotations: {autoscaling.keda.sh/paused-replicas: '3'}")),
+		},
+	})
+}
+
+func TestAClassStaysTheDefault(t *testing.T) {
+	const key = "storageclass.kubernetes.io/is-default-class"
+	class := object("storage.k8s.io/v1", "StorageClass", "name: disks", "provisioner: example.com/disks")
+	marked := func(more string) []string {
+		return all(withMetadata(class, "annotations: {"+key+": 'true', "+more+"}"))
+	}
+	sent := func(annotations string) []string {
+		return marked(
+			`kubectl.kubernetes.io/last-applied-configuration: '{"metadata":{"annotations":{` + annotations + `}}}'`,
+		)
+	}
+	claims := "volumeClaimTemplates: [{metadata: {name: data}, " +
+		"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"
+	next := all(class, statefulSet(v1, claims))
+	const guess = "example.com/disks"
+	check(t, "StatefulSet/web", []situation{
+		{name: "if it was marked by hand", cluster: sent(""), apply: next, ends: "0=v1", unmodelled: guess},
+		{name: "or nothing tells", cluster: marked(""), apply: next, ends: "0=v1", unmodelled: guess},
+		{name: "not if the last apply marked it", cluster: sent(`"` + key + `":"true"`), apply: next, ends: "0=v1(pending)"},
+		{
+			name: "nor beside a newer default", apply: next, ends: "0=v1", unmodelled: "example.com/newer",
+			cluster: append(marked(""), withMetadata(strings.ReplaceAll(marked("")[0], "disks", "newer"),
+				"creationTimestamp: '2026-01-01T00:00:00Z'")),
 		},
 	})
 }

@@ -3,7 +3,11 @@ package control
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kube/admit"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -40,7 +44,8 @@ func (s *singles) plans() []schedule.Plan {
 
 // adopt creates a bare pod from the manifests, in the place of one that differs.
 func (s *singles) adopt() {
-	if release := s.a.release(); release.Stage != Live && !slices.ContainsFunc(s.a.Pods(), s.current) {
+	release := s.a.release()
+	if release.Stage != Live && release.Replicas > 0 && !slices.ContainsFunc(s.a.Pods(), s.current) {
 		s.sim.SetCell(&s.owed, 1)
 	}
 }
@@ -95,3 +100,41 @@ func (s *singles) moves(add func(Move)) {
 }
 
 func (s *singles) digest() cluster.Digest { return cluster.Digest(s.owed) }
+
+// finishedPod returns the pod of this name if it has finished, or nil.
+func (c *Catalog) finishedPod(ref manifest.Ref) *manifest.Object {
+	if ref.Kind != "Pod" {
+		return nil
+	}
+	pods := c.View.FinishedIn(ref.Namespace)
+	if i := slices.IndexFunc(pods, func(pod *cluster.Pod) bool { return pod.Name == ref.Name }); i >= 0 {
+		return pods[i].Object
+	}
+	return nil
+}
+
+// staysFinished reports whether a manifest is of a pod that has run. An apply does not start that again.
+func (c *Catalog) staysFinished(object *manifest.Object) bool {
+	done := c.finishedPod(object.Ref)
+	return done != nil && !admit.IsReplaced(done, object)
+}
+
+// staysInPlace reports whether a manifest leaves a bare pod on its node, and with its labels.
+func (c *Catalog) staysInPlace(w *Workload, object *manifest.Object, revision *Revision) bool {
+	// A fix for a pod of the cluster is to make it anew.
+	if w.Manager != Bare || len(w.Running) == 0 || object.InCluster() {
+		return false
+	}
+	pod := w.Running[0]
+	return !unscheduled(pod) && w.revisionOf[0] == w.Latest().Revision &&
+		labels.SelectorFromValidatedSet(revision.Labels).Matches(labels.Set(pod.Labels)) &&
+		!admit.IsReplaced(pod.Object, object) && admit.UpdateRefusal(c.View, pod.Object, object) == nil
+}
+
+// keepOnly makes a revision that of the running bare pod. A restart then makes the pod as the manifest says.
+func (w *Workload) keepOnly(revision *Revision) {
+	revision.Number, w.Revisions, w.revisionOf[0] = 0, []*Revision{revision}, revision
+	for _, release := range w.Releases {
+		release.Revision = revision
+	}
+}

@@ -36,3 +36,24 @@ func TestPodsOfACustomOwner(t *testing.T) {
 		},
 	})
 }
+
+func TestABarePodIsAppliedAgain(t *testing.T) {
+	written := func(podSpec string) string { return object("v1", "Pod", "name: web", "spec: "+flow(podSpec)) }
+	hook := withMetadata(written(v1), "annotations: {argocd.argoproj.io/hook: Sync}")
+	done := all(pod("name: web", v1, "a:Succeeded"))
+	// Its node has been cordoned since, so a pod that was made anew would wait.
+	closed := func(podSpec string) []string {
+		return all(node("c", "unschedulable: true"), pod("name: web", podSpec, "c"))
+	}
+	first, second := runs("v1", "", only("c")), runs("v2", "", only("c"))
+	check(t, "Pod/web", []situation{
+		{name: "one that has finished does not run", cluster: done, apply: all(written(v1)), ends: "no pod"},
+		{name: "a hook does", cluster: done, apply: all(hook), ends: "v1"},
+		{name: "one that runs stays where it is", cluster: closed(first), apply: all(written(first)), ends: "v1"},
+		{name: "also for another image", cluster: closed(first), apply: all(written(second)), ends: "v2"},
+		{
+			name: "a restart makes it from the manifest", cluster: closed(first), apply: all(written(second)),
+			then: "restart", ends: "v2(pending)",
+		},
+	})
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/schedule"
+	"github.com/berth/berth/internal/match"
 )
 
 // unknown is something about a running workload that its verdicts rest on, and that the cluster's objects do not tell.
@@ -44,23 +45,61 @@ func (c *Catalog) Unmodelled(w *Workload, deploy, rollout bool) []string {
 			found = append(found, d.words)
 		}
 	}
+	if dead := c.unreachableNodes(); !dead.Empty() && (!deploy || w.Releases[0].Stage != Live || w.placesPods()) {
+		if n := c.Eligible(w.Latest().Revision).FirstIn(dead); n != cluster.NoNode {
+			found = append(found, "node "+c.View.Nodes[n].Name+", which is not ready: a pod that goes there is taken to start")
+		}
+	}
 	if w.Releases[0].Stage != Live {
 		return found
 	}
-	if pod := w.unreadyInOrder(); pod != nil && (rollout || deploy && w.Replaces()) {
-		if update := paceOf(w.Latest(), 0); !update.onDelete {
-			found = append(found, "the update, which waits until pod "+pod.Name+" is ready: no pod is replaced before that")
-		}
+	updates := (rollout || deploy && w.Replaces()) && !paceOf(w.Latest(), 0).onDelete
+	if pod := w.unreadyInOrder(); pod != nil && updates {
+		found = append(found, "the update, which waits until pod "+pod.Name+" is ready: no pod is replaced before that")
 	}
 	for _, pod := range w.Running {
-		if pod.Terminating() && w.waitsForOldPods() && c.unreachable(pod.Node()) {
-			found = append(found, "pod "+pod.Name+", which terminates on a node that is not ready: it is taken to go")
+		if fate := c.unknownFate(w, pod, updates); fate != "" {
+			found = append(found, "pod "+pod.Name+", which "+fate)
 		}
 	}
 	if missing := c.unexplained.Get(w, func() string { return c.unexplainedShortage(w) }); missing != "" {
 		found = append(found, missing)
 	}
 	return found
+}
+
+// unknownFate words what berth does not play of a pod of the cluster, or returns "".
+func (c *Catalog) unknownFate(w *Workload, pod *cluster.Pod, updates bool) string {
+	switch {
+	case updates && w.Manager.PerNode() && c.unreachable(pod.Node()) && paceOf(w.Latest(), w.Latest().Replicas).surge == 0:
+		return "holds the update up from a node that is not ready: it is taken to go"
+	case pod.Terminating():
+		// Until it has gone, its node keeps its volumes.
+		if (w.waitsForOldPods() || len(pod.Claims) > 0) && c.unreachable(pod.Node()) {
+			return "terminates on a node that is not ready: it is taken to go"
+		}
+	case unscheduled(pod):
+		if len(pod.Spec.SchedulingGates) > 0 && len(w.Latest().Revision.Spec.SchedulingGates) == 0 {
+			return "waits for its schedulingGates: they are taken to be lifted"
+		}
+	default:
+		for _, taint := range c.View.Nodes[pod.Node()].Taints {
+			if taint.Effect == corev1.TaintEffectNoExecute && !outlasts(pod, &taint) {
+				return "the taint " + taint.Key + " is about to evict: it is taken to stay"
+			}
+		}
+	}
+	return ""
+}
+
+// outlasts reports whether a pod tolerates a taint for good. The first toleration that matches decides.
+func outlasts(pod *cluster.Pod, taint *corev1.Taint) bool {
+	for i, toleration := range pod.Spec.Tolerations {
+		if match.Tolerated(pod.Spec.Tolerations[i:i+1], taint) {
+			return toleration.TolerationSeconds == nil
+		}
+	}
+	return false
 }
 
 // placesPods reports whether the deploy makes any pod.
@@ -93,8 +132,13 @@ func (w *Workload) waitsForOldPods() bool {
 }
 
 func (c *Catalog) unreachable(n cluster.NodeID) bool {
-	return n != cluster.NoNode && slices.ContainsFunc(c.View.Nodes[n].Taints, func(taint corev1.Taint) bool {
-		return taint.Key == corev1.TaintNodeUnreachable
+	return n != cluster.NoNode && c.unreachableNodes().Has(n)
+}
+
+func (c *Catalog) unreachableNodes() cluster.NodeSet {
+	marks := func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnreachable }
+	return c.View.CachedNodes(cluster.Digest(0).Text("unreachable"), func() cluster.NodeSet {
+		return c.View.NodesWhere(func(n *cluster.Node) bool { return slices.ContainsFunc(n.Taints, marks) })
 	})
 }
 

@@ -1,0 +1,38 @@
+package admit_test
+
+import (
+	"testing"
+
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kube/admit"
+)
+
+func TestAManifestClashesWithWhatAnApplyLeaves(t *testing.T) {
+	object := func(typ, sent, spec string) string {
+		return "{" + typ + ", spec: {" + spec + "}, metadata: {name: web, annotations: " +
+			`{kubectl.kubernetes.io/last-applied-configuration: '{"spec":{` + sent + `}}'}}}`
+	}
+	const (
+		budget     = "apiVersion: policy/v1, kind: PodDisruptionBudget"
+		autoscaler = "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler"
+		target     = "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, "
+		raised     = target + "minReplicas: 6, maxReplicas: 9"
+	)
+	for _, tc := range []struct{ name, typ, sent, live, next, refusal string }{
+		{"a limit that was patched in", budget, `"minAvailable":1`, "maxUnavailable: 1", "minAvailable: 1", "beside"},
+		{"the other limit", budget, "", "minAvailable: 1", "maxUnavailable: 1", "beside"},
+		{"not one that was applied", budget, `"maxUnavailable":1`, "maxUnavailable: 1", "minAvailable: 1", ""},
+		{"a minimum that was patched in", autoscaler, "", raised, target + "maxReplicas: 5", "minReplicas of 6"},
+		{"not one that the manifest states", autoscaler, "", raised, target + "minReplicas: 1, maxReplicas: 5", ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			live := readAll(t, object(tc.typ, tc.sent, tc.live), "", manifest.Cluster)[0]
+			next := readAll(t, object(tc.typ, "", tc.next), "", manifest.Manifests)[0]
+			reason := ""
+			if refusal := admit.UpdateRefusal(viewOf(t, "", ""), live, next); refusal != nil {
+				reason = refusal.Reason
+			}
+			wantPart(t, "refusal", reason, tc.refusal)
+		})
+	}
+}
