@@ -41,6 +41,7 @@ func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 		kind: "StatefulSet", name: "db", replicas: 3, cpu: 2, spec: "podManagementPolicy: Parallel, " + claimTemplate,
 		pod: spreadOver("db", zoneKey),
 	}
+	single := app{kind: "StatefulSet", name: "web", replicas: 1, cpu: 2}
 	honoring := even
 	honoring.pod = spreadOver("web", zoneKey, "nodeTaintsPolicy: Honor")
 	urgent := app{kind: "Deployment", name: "urgent", replicas: 1, cpu: 2, pod: inZones("high", "a")}
@@ -156,6 +157,43 @@ func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 				nodes(8, "a1", "a2", "b1", "b2"), honoring.running("a1", "b1", "b2"), list(budget("web", "maxUnavailable: 0")),
 			),
 			want: "pending sometimes",
+		},
+		{
+			name: "a replacement preempts in time to keep its workload up", scenario: "drain=t1",
+			cluster: join(
+				nodes(2, "a1", "t1"), deployed("batch", 2, "", "a1"), deployed("web", 1, inZones("high", "a"), "t1", "t1"),
+			),
+			want: "unavailable sometimes",
+		},
+		{
+			name: "a loss preempts the pod that a rollout would stop", kind: "StatefulSet", scenario: "zone-loss+rollout",
+			cluster: join(
+				nodes(2, "a1", "t1"), needing(1, single.running("a1")), deployed("urgent", 2, inZones("high", "a"), "t1"),
+			),
+			want: "pending always",
+		},
+		{
+			name: "a drain frees room for a pod that passes the cordon", scenario: "node-loss+drain=a1",
+			cluster: join(
+				nodes(2, "a1", "t1"), deployed("batch", 2, "", "a1"),
+				deployed("web", 2, "tolerations: [{operator: Exists}]", "t1"),
+			),
+		},
+		{
+			name: "a pod preempts its way to a sibling while the old one terminates", scenario: "restart+node-loss=b1",
+			cluster: join(
+				nodes(1, "a1"), nodes(2, "b1"), deployed("web", 1, "priorityClassName: high", "a1", "b1"),
+				deployed("batch", 1, "", "b1"),
+			),
+			want: "outage sometimes, pending always",
+		},
+		{
+			name: "a waiting pod takes the room that a restart frees on the target", kind: "StatefulSet",
+			scenario: "restart+drain=a1",
+			cluster: join(
+				nodes(2, "a1"), single.running("a1"), list(budget("web", "minAvailable: 1")), deployed("queue", 2, "", ""),
+			),
+			want: "blocked sometimes, pending sometimes",
 		},
 		{
 			name: "a claim that no pod uses takes the last of a quota", kind: "StatefulSet", scenario: "deploy",

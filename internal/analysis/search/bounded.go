@@ -57,7 +57,7 @@ func (s *search) observe(p *control.Pod, feasible cluster.NodeSet) {
 	}
 	// For a quorum, a replacement that finds no room is no worse than a slow one.
 	if s.watching(s.at) && (s.undisturbed || !s.sim.Preempting()) {
-		if feasible.Empty() && !s.undisturbed {
+		if feasible.Empty() {
 			s.observeStuck(p)
 		}
 		return

@@ -245,6 +245,10 @@ func (p *play) possibleLoads() []*prove.Load {
 			loads = append(loads, load)
 		}
 	}
+	// Until a target goes, the pods that are under way may take its room too.
+	if len(p.targets) > 0 && len(p.deploying) > 0 {
+		loads = append(loads, p.deployOnly().possibleLoads()...)
+	}
 	return loads
 }
 
@@ -258,6 +262,10 @@ func (p *play) vacatedByOutsiders() cluster.NodeSet {
 		if !p.takesPart(w) {
 			nodes.Join(p.nodesOf(w))
 		}
+	}
+	// In a single drain, such a pod has the room that it left there.
+	if p.Scenario.IsChain() && p.evicts() && slices.ContainsFunc(p.participants, p.passesCordon) {
+		nodes.Join(p.targeted)
 	}
 	for _, m := range p.possibleMovements() {
 		nodes.Join(m.reshuffled)

@@ -47,6 +47,15 @@ func (e *Explorer) groupOf(w *control.Workload) prove.Group {
 	})
 }
 
+// passesCordon reports whether some pod of a workload may go to a node that is being drained.
+func (e *Explorer) passesCordon(w *control.Workload) bool {
+	return slices.ContainsFunc(w.Revisions, func(revision *control.Revision) bool {
+		pod := e.Catalog.AdmittedPod(revision)
+		toCordoned, _ := schedule.Returns(pod.Spec)
+		return toCordoned || pod.SkipsScheduler()
+	})
+}
+
 // underWay bounds the pods that a workload has yet to place.
 func (e *Explorer) underWay(w *control.Workload) mover {
 	m := mover{Group: e.groupOf(w), workload: w}

@@ -187,6 +187,7 @@ func (p *play) simulation(facts *fact.Set, scored bool) *control.Simulation {
 		RollsOut:        p.Scenario.RollsOut(),
 		RollsOutAgain:   p.Scenario.Rollouts() > 1,
 		RestartsForEver: p.endless,
+		PreemptsOthers:  p.rovesByPreemption(),
 		CountsReady:     p.quorums != nil,
 		Drains:          p.evicts(),
 		Upgrades:        p.Scenario.Upgrades(),

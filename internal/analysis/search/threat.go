@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 
+	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
@@ -222,6 +223,13 @@ func (e *Explorer) splitBy(topology *cluster.Topology, regions []cluster.NodeSet
 		}
 	}
 	return parts
+}
+
+// rovesByPreemption reports whether the judged workload's pods may reach other nodes by preemption, in a restart that
+// another phase follows.
+func (p *play) rovesByPreemption() bool {
+	restarts := p.Scenario.IsChain() && p.Scenario.Phases[0].Means == scenario.Deleting
+	return restarts && p.outranksAny(p.groupOf(p.Workload).Priority) && p.subjectMayPreempt()
 }
 
 // subjectMayPreempt reports whether the judged workload may lack a node when the scenario replaces its pods.

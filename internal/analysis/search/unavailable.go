@@ -28,7 +28,8 @@ func (e *Explorer) unavailable(base *play) Answer {
 	if unproved != nil {
 		// A loss takes its pods at once, so what it displaces takes no part.
 		unproved.outageOnly = p.Scenario.Last().Means == scenario.Killing
-		unproved.undisturbed = true
+		// What the first phase of a chain preempts decides how the last one starts.
+		unproved.undisturbed = !p.Scenario.IsChain()
 		answer = e.settle(unproved)
 	}
 	switch {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/control"
-	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/report"
 )
 
@@ -38,12 +37,7 @@ func (p *play) losesNodes(w *control.Workload) bool {
 
 // mayGoWithNode reports whether a workload's pods can come back to a drained node that the upgrade then deletes.
 func (p *play) mayGoWithNode(w *control.Workload) bool {
-	returns := func(revision *control.Revision) bool {
-		pod := p.Catalog.AdmittedPod(revision)
-		toCordoned, _ := schedule.Returns(pod.Spec)
-		return toCordoned || pod.SkipsScheduler()
-	}
-	return p.Scenario.Upgrades() && w.Moves() && slices.ContainsFunc(w.Revisions, returns) &&
+	return p.Scenario.Upgrades() && w.Moves() && p.passesCordon(w) &&
 		slices.ContainsFunc(p.Waves, func(wave Wave) bool { return !wave.Deleted.Empty() })
 }
 

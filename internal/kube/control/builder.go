@@ -154,7 +154,8 @@ func (b *builder) chooseLaziness() {
 		return m.Preempts() && m.Priority > lowest
 	})
 	// A terminating pod only takes choices away, unless it attracts pods, invites preemption or sways a score.
-	sim.lazyGone = sim.options.Unreduced || attracted || sim.Scheduler.preempting || sim.options.Scored
+	invites := sim.Scheduler.preempting || sim.options.PreemptsOthers
+	sim.lazyGone = sim.options.Unreduced || attracted || invites || sim.options.Scored
 	// Creation only enables, unless it takes quota that another could have had.
 	unlike := len(sim.Actors) > 1 || sim.Subject.Manager.PerNode() || sim.Subject.Manager == Custom ||
 		len(sim.Storage.Claims())+len(sim.claims.withEphemerals) > 1

@@ -23,6 +23,8 @@ type Options struct {
 	RollsOut, RollsOutAgain, Drains, Loses, Upgrades bool
 	// RestartsForEver lets a restart delete any pod, again and again. It reaches every state that a restart can.
 	RestartsForEver bool
+	// PreemptsOthers is true if it matters that a pod may preempt one of a workload that does not play.
+	PreemptsOthers bool
 	// CountsReady is true if the ready pods are counted at every step.
 	CountsReady bool
 
