@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,12 +47,18 @@ func sharedBudget(limit string) string {
 type member struct {
 	kind, name    string
 	replicas, cpu int
-	// pod and container are extras.
-	pod       []string
-	container string
+	// pod, container, control and annotations are extras, the last two of the workload itself.
+	pod                             []string
+	container, control, annotations string
+	// namespace is empty for the default one.
+	namespace string
 }
 
 func (m member) labels() string { return "app: " + m.name + ", tier: all" }
+
+func (m member) named(name string) string {
+	return "name: " + name + ", namespace: " + cmp.Or(m.namespace, "default")
+}
 
 // onlyOn holds the pods to some nodes.
 func (m member) onlyOn(nodes ...string) member {
@@ -74,7 +81,8 @@ func (m member) String() string {
 	template := func(extras ...string) string {
 		return "template: {metadata: {labels: {" + m.labels() + "}}, spec: " + m.spec(extras...) + "}"
 	}
-	name, selector := "name: "+m.name, "selector: {matchLabels: {app: "+m.name+"}}"
+	name := m.named(m.name) + ", annotations: {" + m.annotations + "}"
+	selector := strings.Trim(m.control+", selector: {matchLabels: {app: "+m.name+"}}", ", ")
 	job := flow(fmt.Sprintf("parallelism: %d, completions: %[1]d", m.replicas), template("restartPolicy: Never"))
 	switch m.kind {
 	case "Pod":
@@ -102,8 +110,12 @@ func (m member) podOn(ordinal int, node, metadata string) []string {
 	if node != "" && !strings.Contains(rules, "nodeName") {
 		bound = "nodeName: " + node
 	}
-	metadata = flow("name: "+name, "labels: {"+labels+"}", owner, metadata)
-	objects := list(object("v1", "Pod", metadata[1:len(metadata)-1], "spec: "+m.spec(bound)))
+	metadata = flow(m.named(name), "labels: {"+labels+"}", owner, metadata)
+	var claims []string
+	if strings.Contains(m.control, claimTemplate) {
+		bound, claims = strings.Trim(bound+", "+mounts("data-"+name), ", "), zonalClaim("data-"+name, cmp.Or(node, "a")[:1])
+	}
+	objects := append(list(object("v1", "Pod", metadata[1:len(metadata)-1], "spec: "+m.spec(bound))), claims...)
 	if claim := name + "-scratch"; node != "" && strings.Contains(rules, scratchVolume) {
 		objects = append(objects, localVolume(claim, node, claim),
 			object("v1", "PersistentVolumeClaim", "name: "+claim, "spec: "+flow(scratchSpec, "volumeName: "+claim)))

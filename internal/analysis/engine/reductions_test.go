@@ -24,13 +24,16 @@ func inZone(zone string) string { return "nodeSelector: {" + zoneKey + ": " + zo
 func TestReductionsKeepAllThatBearsOnAVerdict(t *testing.T) {
 	t.Parallel()
 	web, db := single("Deployment", "web", 1), single("Deployment", "db", 1)
+	pair := member{kind: "Deployment", name: "web", replicas: 2, cpu: 1, pod: list(beside("queue", hostKey))}
+	anchor := single("Deployment", "queue", 2, beside("web", zoneKey))
+	anchor.control = "strategy: {type: Recreate}"
 	scratch := "volumes: [" + scratchVolume + "]"
 	claim := func(name string) string {
 		return object("v1", "PersistentVolumeClaim", "name: "+name, "spec: {"+claimSpec+"}")
 	}
 	for _, c := range []struct {
-		name, scenario, want   string
-		cluster, apply, spares []string
+		name, scenario, want         string
+		cluster, from, apply, spares []string
 	}{
 		{
 			name: "a neighbour that the quota holds back takes what a restart frees", scenario: "restart",
@@ -111,6 +114,24 @@ func TestReductionsKeepAllThatBearsOnAVerdict(t *testing.T) {
 			cluster: join(nodes(1, "a1"), single("Pod", "db", 1).podOn(0, "a1", terminating)), apply: list(web.String()),
 		},
 		{
+			name: "the others deploy the previous release before one goes first", scenario: "deploy",
+			cluster: list(node("a1", 2), node("b1", 3)), want: "pending always",
+			from: list(single("StatefulSet", "web", 1).String(), single("Deployment", "db", 2).String()),
+			apply: list(
+				member{kind: "StatefulSet", name: "web", replicas: 2, cpu: 2}.String(),
+				member{kind: "Deployment", name: "db", replicas: 2, cpu: 1}.String(),
+			),
+		},
+		{
+			name: "pods that terminate leave quota for only one of two others", scenario: "deploy",
+			cluster: join(
+				nodes(3, "a1", "b1"), list(quotaOf("requests.cpu: 6"), pair.String(), anchor.String()),
+				pair.podOn(0, "b1", terminating), pair.podOn(1, "a1", ""), anchor.podOn(0, "a1", terminating),
+			),
+			apply: list(pair.String(), single("DaemonSet", "agent", 2, apartFrom("queue", hostKey)).onlyOn("b1").String()),
+			want:  "pending sometimes",
+		},
+		{
 			name: "a new node takes the neighbour whose replacement a budget waits for", scenario: "drain=a1",
 			cluster: join(
 				nodes(2, "a1"), nodes(1, "b1"), list(sharedBudget("maxUnavailable: 1")), web.running("a1"),
@@ -133,6 +154,7 @@ func TestReductionsKeepAllThatBearsOnAVerdict(t *testing.T) {
 			for _, way := range list("brute force", "search", "crowd") {
 				r := check(t, model, engine.Request{
 					Apply: parse(t, manifest.Manifests, c.apply...), Scenarios: list(selection(c.scenario)),
+					From:      parse(t, manifest.Manifests, c.from...),
 					Unreduced: way == "brute force", Crowded: way == "crowd", VerdictsOnly: true, Judges: need.FirmOnly,
 				})
 				got := "no result"
@@ -230,6 +252,23 @@ func TestANeighbourThatIsNotSettledIsNotExhaustive(t *testing.T) {
 		})
 		if open != (states == 1) {
 			t.Errorf("with a budget of %d, web is left open: %v", states, open)
+		}
+	}
+}
+
+func TestALossIsGradedByAllThatItTakesFromABudget(t *testing.T) {
+	t.Parallel()
+	web := single("Deployment", "web", 1, apartFrom("web", hostKey))
+	for _, kind := range list("Pod", "DaemonSet") {
+		cluster := join(
+			nodes(8, "a1", "b1"), web.running("a1", "b1"), single(kind, "db", 1).onlyOn("a1").running("a1"),
+			list(sharedBudget("minAvailable: 2")),
+		)
+		r := check(t, load(parse(t, manifest.Cluster, cluster...)), engine.Request{
+			Scenarios: list(selection("node-loss=a1")), VerdictsOnly: true,
+		})
+		if got := troubles(r)["Deployment/default/web node-loss"]; got != "pending always warning" {
+			t.Errorf("beside a %s, web has %q", kind, got)
 		}
 	}
 }

@@ -20,32 +20,45 @@ import (
 func TestTangledWorkloadsFareAsByBruteForce(t *testing.T) {
 	t.Parallel()
 	all, compared, troubled := seeds(t, 200), 0, 0
+	var idle []string
+	for i := range 501 {
+		idle = append(idle, object("v1", "Node", fmt.Sprint("name: z", i), "spec: {taints: [{key: z, effect: NoSchedule}]}"))
+	}
+	padding := parse(t, manifest.Cluster, idle...)
 	for _, seed := range all {
 		g := newTangle(rand.New(rand.NewPCG(seed, 7)))
 		request := engine.Request{
-			Apply: parse(t, manifest.Manifests, g.applied...), VerdictsOnly: true, Unreduced: true, MaxStates: 2_000,
-			Scenarios: slices.Compact(list(selection("deploy"), g.scenario)),
+			From: parse(t, manifest.Manifests, g.previous...), Apply: parse(t, manifest.Manifests, g.applied...),
+			Scenarios:    slices.Compact(list(selection("deploy"), g.scenario)),
+			VerdictsOnly: true, Unreduced: true, MaxStates: 1_000,
 		}
-		model := engine.Load(
-			inventory.Cluster{Name: "test", Objects: parse(t, manifest.Cluster, g.cluster...), Pools: poolOf(t, g.spares...)},
-		)
 		// A crowd's grades and counts come from single histories, so it may not tell whether a neighbour is worse off.
-		ways := list(false)
+		ways := list("search")
 		if seed%2 == 0 {
-			request.Only, ways = g.workloads, list(false, true)
+			request.Only, ways = g.workloads, append(ways, "crowd")
 		}
+		// Nodes that take no pod make a cluster large, and change nothing unless a chain can aim at them.
+		if seed%2 == 0 && !strings.Contains(string(g.scenario.Scenario), "+") {
+			ways = append(ways, "large")
+		}
+		cluster := inventory.Cluster{Objects: parse(t, manifest.Cluster, g.cluster...), Pools: poolOf(t, g.spares...)}
+		model := engine.Load(cluster)
 		brute := check(t, model, request)
 		if !exhaustive(brute) {
 			continue
 		}
-		if compared++; slices.ContainsFunc(brute.Results, func(r report.Result) bool { return len(r.Findings) > 0 }) {
+		if compared++; len(troubles(brute)) > 0 {
 			troubled++
 		}
-		for _, crowded := range ways {
-			request.Unreduced, request.Crowded, request.MaxStates = false, crowded, 20_000
+		for _, way := range ways {
+			if way == "large" {
+				cluster.Objects = append(cluster.Objects, padding...)
+				model = engine.Load(cluster)
+			}
+			request.Unreduced, request.Crowded, request.MaxStates = false, way == "crowd", 10_000
 			got := check(t, model, request)
 			if diff := cmp.Diff(troubles(brute), troubles(got)); diff != "" && exhaustive(got) {
-				t.Errorf("seed %d, crowded %v (-brute force +search):\n%s\n%s", seed, crowded, diff, g)
+				t.Errorf("seed %d, (-brute force +%s):\n%s\n%s", seed, way, diff, g)
 				break
 			}
 		}
@@ -65,10 +78,18 @@ func troubles(r *report.Report) map[string]string {
 			return strings.HasPrefix(f.Message, "waits for a new node")
 		})
 		if len(result.Findings) > 0 {
-			found[result.Workload+" "+string(result.Scenario)] = effects(result)
+			found[result.Workload+" "+string(result.Scenario)] = effects(result) + gravity(result)
 		}
 	}
 	return found
+}
+
+// gravity gives the severity of a certain loss of pods, which no score has a say in.
+func gravity(result report.Result) string {
+	if f := result.Findings[0]; len(result.Findings) == 1 && f.When == report.Always {
+		return " " + string(f.Severity)
+	}
+	return ""
 }
 
 // poolOf returns a pool that can add one node, of any of these kinds.
@@ -86,13 +107,13 @@ func poolOf(t *testing.T, kinds ...string) []inventory.Pool {
 
 // tangle is a random situation.
 type tangle struct {
-	random                   *rand.Rand
-	nodes                    []string
-	free                     map[string]int
-	ties                     []string
-	cluster, applied, spares []string
-	scenario                 engine.Selection
-	workloads                []manifest.Ref
+	random                             *rand.Rand
+	nodes                              []string
+	free                               map[string]int
+	ties                               []string
+	cluster, previous, applied, spares []string
+	scenario                           engine.Selection
+	workloads                          []manifest.Ref
 	// holder is the node that has the shared claim.
 	holder string
 	// pods and cpu are what the cluster's pods take of a quota.
@@ -100,8 +121,9 @@ type tangle struct {
 }
 
 func (g *tangle) String() string {
-	return fmt.Sprintf("%v\n# cluster\n%s\n# app\n%s\n# spares\n%s", g.scenario,
-		strings.Join(g.cluster, "\n---\n"), strings.Join(g.applied, "\n---\n"), strings.Join(g.spares, "\n---\n"))
+	text := func(objects []string) string { return strings.Join(objects, "\n---\n") }
+	return fmt.Sprintf("%v\n# cluster\n%s\n# previous\n%s\n# app\n%s\n# spares\n%s",
+		g.scenario, text(g.cluster), text(g.previous), text(g.applied), text(g.spares))
 }
 
 func (g *tangle) chance(oneIn int) bool { return g.random.IntN(oneIn) == 0 }
@@ -109,25 +131,46 @@ func (g *tangle) tied(by string) bool   { return slices.Contains(g.ties, by) }
 
 func newTangle(random *rand.Rand) *tangle {
 	ties := list("priority", "priority", "affinity", "affinity", "spread", "port", "claim", "stock", "slots", "quota",
-		"quota", "budget", "pool", "zone", "node")
+		"quota", "budget", "pool", "zone", "node", "strategy", "strategy", "disk", "need", "namespace", "unready", "previous")
 	g := &tangle{
 		random: random, free: map[string]int{}, cluster: slices.Clone(classes),
-		ties:  list(oneOf(random, ties...), oneOf(random, ties...)),
+		ties:  list(oneOf(random, ties...), oneOf(random, ties...), oneOf(random, ties...)),
 		nodes: oneOf(random, list("a1", "b1"), list("a1", "a2", "b1"), list("a1", "b1", "b2"), list("a1", "b1", "c1")),
 	}
+	names, sizes := list("web", "db", "queue")[:oneOf(random, 2, 3, 3)], oneOf(random, list(2, 3, 4, 8), list(2), list(3))
+	// Some reductions need more like nodes than there are pods.
+	if g.chance(6) {
+		g.nodes, names = list("a1", "a2", "a3", "a4", "a5", "b1", "b2"), names[:2]
+	}
 	for _, name := range g.nodes {
-		g.free[name] = oneOf(random, 2, 3, 4, 8)
+		g.free[name] = oneOf(random, sizes...)
 		if g.cluster = append(g.cluster, node(name, g.free[name])); g.tied("slots") {
 			g.cluster = append(g.cluster, strings.ReplaceAll(csiNode(name, oneOf(random, 1, 2)), driver, inlineDriver))
+		} else if g.tied("disk") {
+			g.cluster = append(g.cluster, csiNode(name, oneOf(random, 1, 2, 8)))
 		}
 	}
-	names := list("web", "db", "queue")[:oneOf(random, 2, 3, 3)]
 	for i, name := range names {
 		g.addWorkload(name, names[(i+1+random.IntN(len(names)-1))%len(names)])
 	}
 	g.addWhatTheyShare()
-	g.scenario = selection(oneOf(random, "deploy", "rollout", "restart", "drain", "drain=a1", "node-loss", "node-loss=a1",
-		"zone-loss", "zone-loss=a", "node-loss+rollout", "restart+drain"))
+	g.scenario = selection(oneOf(
+		random,
+		"deploy",
+		"rollout",
+		"restart",
+		"drain",
+		"drain=a1",
+		"node-loss",
+		"node-loss=a1",
+		"zone-loss",
+		"zone-loss=a",
+		"node-loss+rollout",
+		"restart+drain",
+		"drain+restart",
+		"node-loss+drain",
+		"rollout+zone-loss",
+	))
 	return g
 }
 
@@ -156,6 +199,9 @@ func (g *tangle) addWhatTheyShare() {
 			g.cluster = append(g.cluster, localVolume(fmt.Sprint("free-", i), oneOf(g.random, g.nodes...), ""))
 		}
 	}
+	if g.tied("disk") {
+		g.cluster = append(g.cluster, zonalClass)
+	}
 	if g.tied("pool") {
 		g.spares = nodes(oneOf(g.random, 2, 4), oneOf(g.random, list("a9"), list("a9", "b9"), list("b9", "d9"))...)
 	}
@@ -180,13 +226,19 @@ func (g *tangle) rules(name, other string) (pod []string, container string) {
 			volumes = append(volumes, volume)
 		}
 	}
-	return list(
+	if len(volumes) > 0 {
+		pod = list("volumes: [" + strings.Join(volumes, ", ") + "]")
+	}
+	near := pick("affinity", apartFrom(other, key), beside(other, key), apartFrom(name, key))
+	if g.tied("namespace") {
+		near = oneOf(g.random, "", apartFrom(other, key), beside(other, key))
+		near = strings.Replace(near, "labelSelector", oneOf(g.random, "", "namespaceSelector: {}, ")+"labelSelector", 1)
+	}
+	return append(pod, near,
 		pick("priority", "priorityClassName: middle", "priorityClassName: high", ""),
-		pick("affinity", apartFrom(other, key), beside(other, key), apartFrom(name, key)),
 		pick("spread", strings.Replace(spreadOver(name, key), "app: "+name, "tier: all", 1), spreadOver(other, key)),
 		oneOf(g.random, pick("zone", zone), pick("pool", zone), pick("priority", zone, "")),
 		pick("node", "nodeName: "+anyNode, toleratesCordon, ""),
-		"volumes: ["+strings.Join(volumes, ", ")+"]",
 	), pick("port", "ports: [{containerPort: 80, hostPort: 80}]")
 }
 
@@ -195,8 +247,9 @@ func (g *tangle) addWorkload(name, other string) {
 	m := member{name: name, cpu: oneOf(g.random, 1, 1, 2), replicas: oneOf(g.random, 1, 1, 2)}
 	m.kind = oneOf(g.random, "Deployment", "Deployment", "Deployment", "StatefulSet", "StatefulSet", "DaemonSet",
 		"Pod", "Job", "CronJob", "Database")
-	g.workloads = append(g.workloads, manifest.Ref{Kind: m.kind, Namespace: "default", Name: name})
 	m.pod, m.container = g.rules(name, other)
+	g.vary(&m)
+	g.workloads = append(g.workloads, manifest.Ref{Kind: m.kind, Namespace: m.namespace, Name: name})
 	on := make([]string, m.replicas)
 	for i := range on {
 		on[i] = oneOf(g.random, g.nodes...)
@@ -207,6 +260,12 @@ func (g *tangle) addWorkload(name, other string) {
 	case "DaemonSet":
 		on = slices.Compact(slices.Sorted(slices.Values(on)))
 		m = m.onlyOn(on...)
+	}
+	updates := m.kind == "Deployment" || m.kind == "StatefulSet" || m.kind == "DaemonSet"
+	if updates && g.tied("previous") && g.chance(2) {
+		g.previous = append(g.previous, m.String())
+		g.addUpdate(m)
+		return
 	}
 	if m.kind != "Database" && g.chance(4) {
 		g.applied = append(g.applied, m.String())
@@ -220,9 +279,36 @@ func (g *tangle) addWorkload(name, other string) {
 		whole = g.addPod(m, i, n) && whole
 	}
 	// Brute force applies an update before the pods that are missing can be made, and a search after.
-	if whole && m.kind != "Pod" && m.kind != "Database" && m.kind != "Job" && g.chance(4) {
-		m.cpu, m.replicas = oneOf(g.random, 1, 2), oneOf(g.random, 1, 2)
-		g.applied = append(g.applied, m.String())
+	if whole && updates && (g.chance(4) || g.tied("strategy") && g.chance(2)) {
+		g.addUpdate(m)
+	}
+}
+
+func (g *tangle) addUpdate(m member) {
+	m.cpu, m.replicas = oneOf(g.random, 1, 2), oneOf(g.random, 1, 2)
+	g.applied = append(g.applied, m.String())
+}
+
+// vary gives a workload what its ties ask of it beside the rules of its pods.
+func (g *tangle) vary(m *member) {
+	hasVolumes := strings.HasPrefix(m.pod[0], "volumes")
+	if m.namespace = "default"; g.tied("namespace") && !hasVolumes && !g.tied("disk") && g.chance(2) {
+		m.namespace = "other"
+	}
+	if g.tied("need") {
+		m.annotations = "berth.dev/group: all, berth.dev/needs: majority"
+	}
+	switch {
+	case m.kind == "StatefulSet" && g.tied("disk") && !hasVolumes:
+		m.control = oneOf(g.random, "", "podManagementPolicy: Parallel, ") + claimTemplate
+	case !g.tied("strategy"):
+	case m.kind == "StatefulSet":
+		m.control = oneOf(g.random, "podManagementPolicy: Parallel", "updateStrategy: {rollingUpdate: {partition: 1}}")
+	case m.kind == "Deployment":
+		m.control = oneOf(g.random, "strategy: {type: Recreate}", "strategy: {rollingUpdate: {maxUnavailable: 1}}",
+			"strategy: {rollingUpdate: {maxUnavailable: 1, maxSurge: 0}}")
+	case m.kind == "DaemonSet":
+		m.control = "updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}"
 	}
 }
 
@@ -238,6 +324,9 @@ func (g *tangle) addPod(m member, ordinal int, node string) bool {
 	if strings.Contains(rules, "claimName: shared") {
 		if g.holder == "" {
 			g.holder = node
+		}
+		if node != g.holder && m.kind == "DaemonSet" {
+			return false
 		}
 		node = g.holder
 	}
@@ -255,6 +344,10 @@ func (g *tangle) addPod(m member, ordinal int, node string) bool {
 	default:
 		node = ""
 	}
-	g.cluster, g.pods, g.cpu = append(g.cluster, m.podOn(ordinal, node, metadata)...), g.pods+1, g.cpu+m.cpu
+	objects := m.podOn(ordinal, node, metadata)
+	if node != "" && g.tied("unready") && g.chance(3) {
+		objects[0] += "\nstatus: {phase: Running, conditions: [{type: Ready, status: 'False'}]}"
+	}
+	g.cluster, g.pods, g.cpu = append(g.cluster, objects...), g.pods+1, g.cpu+m.cpu
 	return metadata == ""
 }

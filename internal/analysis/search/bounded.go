@@ -254,6 +254,10 @@ func (s *search) mayEndHere(moves []control.Move) bool {
 	return true
 }
 
+func hasPrevious(w *control.Workload) bool {
+	return slices.ContainsFunc(w.Releases, func(r *control.Release) bool { return r.Stage == control.Previous })
+}
+
 // mayGainRoom reports whether outsiders may give room back on a node that a participant can use.
 func (p *play) mayGainRoom() bool {
 	vacated := p.vacatedByOutsiders()
@@ -271,6 +275,7 @@ func (x examination) goFirst(p *play, open *part) {
 	alone := !slices.ContainsFunc(p.deploying, func(w *control.Workload) bool { return !p.takesPart(w) })
 	// Between two phases the others have their turn.
 	onePhase := p.played().OnlyDeploys() || (alone || p.undisturbed) && !p.Scenario.IsChain()
+	onePhase = onePhase && (alone || !slices.ContainsFunc(p.deploying, hasPrevious))
 	if p.played().Upgrades() || sure == 0 && (exposed || !onePhase) {
 		return
 	}

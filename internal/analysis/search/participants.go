@@ -102,7 +102,9 @@ func (p *play) closeOverRelations(c *workloadSet, from, most int) bool {
 		for _, r := range p.relationsOf(w) {
 			// A budget also ranks the victims of a preemption, but only pods that move change its count.
 			matters := r.kind != sharesBudget || p.evicts() || p.everyone
-			if !c.has[r.other] && (r.kind == sharesClaim || matters && p.moves(r.other)) {
+			switch {
+			case c.has[r.other] || !matters:
+			case r.kind == sharesClaim, p.moves(r.other), r.kind == sharesBudget && p.dies(r.other):
 				c.add(r.other)
 			}
 		}
@@ -123,6 +125,18 @@ func (p *play) evicts() bool { return p.Scenario.Evicts() }
 func (p *play) moves(w *control.Workload) bool {
 	return p.placesPods(w) || p.exposed(w) ||
 		p.lowestPriorityOf(w) < p.groupOf(p.Workload).Priority && p.subjectMayPreempt()
+}
+
+// dies reports whether a loss may take a pod of a workload, which for a DaemonSet's is no move.
+func (p *play) dies(w *control.Workload) bool {
+	return p.played().Kills() && p.nodesOf(w).Meets(p.targeted)
+}
+
+// sharesBudgetWithLost reports whether a loss may take pods of an outsider from a budget of the judged workload.
+func (p *play) sharesBudgetWithLost() bool {
+	return p.played().Kills() && slices.ContainsFunc(p.relationsOf(p.Workload), func(r relation) bool {
+		return r.kind == sharesBudget && !p.takesPart(r.other) && (p.moves(r.other) || p.dies(r.other))
+	})
 }
 
 // placesPods reports whether a workload is under way, or has a pod that the scenario displaces.
@@ -162,7 +176,7 @@ func (p *play) quotaRivals(w *control.Workload, isSubject bool) []*control.Workl
 		contenders = p.Needs.WorkloadsIn(w.Namespace)
 	}
 	for _, other := range contenders {
-		if !other.Dormant && (p.moves(other) || p.played().Kills() && p.nodesOf(other).Meets(p.targeted)) {
+		if !other.Dormant && (p.moves(other) || p.dies(other)) {
 			rivals = append(rivals, other)
 		}
 	}

@@ -127,8 +127,9 @@ func (x examination) take(p *play, r *result) bool {
 
 // steadied returns the play with the outsiders if they could close some node and are few enough to
 // search. They leave no pod stuck, but they sway the scores, and which of the histories can happen.
+// Those under the same budget decide whether it is left unmet.
 func (p *play) steadied(r *result, x examination) (*play, *result) {
-	if r.touchy && r.proven && r.seen&r.can != 0 {
+	if r.proven && r.seen&r.can != 0 && (r.touchy || p.sharesBudgetWithLost()) {
 		if wider, ok := p.withOutsiders(nil); ok && !wider.inCrowd() && len(wider.participants) > len(p.participants) {
 			if more := wider.attempt(max(x.allowance, p.MaxStates/widenedShare/widenedShare), false); more.proven &&
 				(more.search == nil || !more.disturbed) {

@@ -154,12 +154,14 @@ func (b *builder) chooseLaziness() {
 		return m.Preempts() && m.Priority > lowest
 	})
 	// A terminating pod only takes choices away, unless it attracts pods, invites preemption or sways a score.
-	invites := sim.Scheduler.preempting || sim.options.PreemptsOthers
-	sim.lazyGone = sim.options.Unreduced || attracted || invites || sim.options.Scored
+	lingers := attracted || sim.Scheduler.preempting || sim.options.PreemptsOthers
+	sim.lazyGone = sim.options.Unreduced || lingers || sim.options.Scored
 	// Creation only enables, unless it takes quota that another could have had.
 	unlike := len(sim.Actors) > 1 || sim.Subject.Manager.PerNode() || sim.Subject.Manager == Custom ||
 		len(sim.Storage.Claims())+len(sim.claims.withEphemerals) > 1
-	sim.lazyCreate = sim.options.Unreduced || unlike && len(sim.admission.quotas) > 0 && !sim.admission.quotasHold()
+	withTerminating := func(a *Actor) int { return 2 * a.podSet.Peak }
+	sim.lazyCreate = sim.options.Unreduced || unlike && len(sim.admission.quotas) > 0 &&
+		(!sim.admission.quotasHold() || lingers && !sim.admission.quotasHoldFor(withTerminating))
 	// So does readiness, unless it ranks the victims of a preemption or of a scale-down,
 	// or a victim may go before another pod is ready.
 	sim.lazyReady = sim.options.Unreduced ||
