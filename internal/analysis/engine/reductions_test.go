@@ -132,6 +132,14 @@ func TestReductionsKeepAllThatBearsOnAVerdict(t *testing.T) {
 			want:  "pending sometimes",
 		},
 		{
+			name: "a waiting pod passes the cordon too, and takes the room", scenario: "drain=a1",
+			cluster: join(
+				nodes(2, "a1"), single("Deployment", "web", 2, toleratesCordon).running("a1"),
+				single("Pod", "db", 1, toleratesCordon).running(""),
+			),
+			want: "pending sometimes",
+		},
+		{
 			name: "a new node takes the neighbour whose replacement a budget waits for", scenario: "drain=a1",
 			cluster: join(
 				nodes(2, "a1"), nodes(1, "b1"), list(sharedBudget("maxUnavailable: 1")), web.running("a1"),
@@ -182,6 +190,7 @@ func TestAnUpdateThatKeepsItsDemandStillHarmsNeighbours(t *testing.T) {
 	renamed := strings.ReplaceAll(db.String(), "tier: all", "tier: data")
 	anchored := strings.Replace(beside("db", zoneKey), "app: db", "tier: all", 1)
 	web := app{kind: "Deployment", name: "web", replicas: 1}
+	affine := web.with(func(a *app) { a.pod = anchored + ", " + inZone("b") })
 	dependent := web.running("a1")
 	dependent[0] = strings.Replace(
 		dependent[0], "name: web}", "name: web, annotations: {berth.dev/depends-on: StatefulSet/db}}", 1)
@@ -192,10 +201,7 @@ func TestAnUpdateThatKeepsItsDemandStillHarmsNeighbours(t *testing.T) {
 	}{
 		{
 			name: "it drops the label that a neighbour is affine to", scenario: "restart", apply: renamed,
-			cluster: join(
-				nodes(8, "b1"), db.running("b1", "b1"), web.with(func(a *app) { a.pod = anchored + ", " + inZone("b") }).running("b1"),
-			),
-			want: "pending always",
+			cluster: join(nodes(8, "b1"), db.running("b1", "b1"), affine.running("b1")), want: "pending always",
 		},
 		{
 			name: "it leaves one replica of what a neighbour depends on", scenario: "drain=a2", apply: one.String(),
@@ -282,6 +288,21 @@ func TestACrowdDoesNotVouchForAWorkloadThatNeverRan(t *testing.T) {
 		Scenarios: list(selection("restart")), VerdictsOnly: true, Crowded: true,
 	})
 	if got := verdicts(r)["Deployment/default/web deploy"]; got != "pending sometimes, rejected sometimes" {
+		t.Errorf("web has %q", got)
+	}
+}
+
+// The unready pod holds back its sibling, so the deploy always has a finding. The drain has another.
+func TestACrowdGoesOnFromAStatefulSetThatIsHeldBack(t *testing.T) {
+	t.Parallel()
+	web := member{kind: "StatefulSet", name: "web", replicas: 2, cpu: 1}
+	running := web.running("a1")
+	running[1] += "\nstatus: {phase: Running, conditions: [{type: Ready, status: 'False'}]}"
+	model := load(
+		parse(t, manifest.Cluster, join(nodes(8, "a1", "b1"), running, list(budget("web", "minAvailable: 1")))...),
+	)
+	r := check(t, model, engine.Request{Scenarios: list(selection("drain=a1")), VerdictsOnly: true, Crowded: true})
+	if got := verdicts(r)["StatefulSet/default/web drain"]; !strings.HasPrefix(got, "blocked") {
 		t.Errorf("web has %q", got)
 	}
 }

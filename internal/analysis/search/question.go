@@ -193,9 +193,11 @@ func (d *openQuestion) answer() Answer {
 	seen, always := d.known()
 	open, stuck := openSides{unseen: d.unseen(), unavoided: d.unavoided()}, pending|rejected
 	if d.question.Scenario.OnlyDeploys() {
-		answer.NeverRuns = always&stuck != 0
+		// A StatefulSet that only holds pods back goes on to the other scenarios.
+		heldBack := func(s sighting) bool { return s.Verdict.HeldBack > 0 && s.Verdict.Runs() }
+		answer.NeverRuns = always&stuck != 0 && !slices.ContainsFunc(d.sightings, heldBack)
 		// Histories that avoid each of the two do not show that the workload ever runs.
-		if !answer.NeverRuns && seen&stuck == stuck && d.avoided[""]&incomplete == 0 {
+		if always&stuck == 0 && seen&stuck == stuck && d.avoided[""]&incomplete == 0 {
 			open.unavoided |= stuck
 		}
 	}

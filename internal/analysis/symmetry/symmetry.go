@@ -265,7 +265,7 @@ func (l *Symmetry) robustIn(c *class, plain cluster.NodeSet) cluster.NodeSet {
 		if c.ample && c.nodes.Len() > manyNodes {
 			return cluster.NodeSet{}
 		}
-		robust = s.Spacious(robust, l.total, nil, load)
+		robust = s.Spacious(robust, l.total, nil, load.Onto(robust))
 	}
 	// One node of an ample class is tried for all, so all must be robust for it to count.
 	if c.ample && !c.nodes.Within(robust) {
