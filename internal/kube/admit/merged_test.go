@@ -10,18 +10,27 @@ import (
 func TestAManifestClashesWithWhatAnApplyLeaves(t *testing.T) {
 	object := func(typ, sent, spec string) string {
 		return "{" + typ + ", spec: {" + spec + "}, metadata: {name: web, annotations: " +
-			`{kubectl.kubernetes.io/last-applied-configuration: '{"spec":{` + sent + `}}'}}}`
+			`{kubectl.kubernetes.io/last-applied-configuration: '{"apiVersion":"apps/v1","spec":{` + sent + `}}'}}}`
 	}
 	const (
 		budget     = "apiVersion: policy/v1, kind: PodDisruptionBudget"
 		autoscaler = "apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler"
 		target     = "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, "
 		raised     = target + "minReplicas: 6, maxReplicas: 9"
+		set        = "apiVersion: apps/v1, kind: StatefulSet"
+		pods       = "selector: {matchLabels: {a: b}}, " +
+			"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}, updateStrategy: "
+		rolling  = pods + "{type: RollingUpdate, rollingUpdate: {partition: 0}}"
+		onDelete = pods + "{type: OnDelete}"
 	)
 	for _, tc := range []struct{ name, typ, sent, live, next, refusal string }{
 		{"a limit that was patched in", budget, `"minAvailable":1`, "maxUnavailable: 1", "minAvailable: 1", "beside"},
 		{"the other limit", budget, "", "minAvailable: 1", "maxUnavailable: 1", "beside"},
 		{"not one that was applied", budget, `"maxUnavailable":1`, "maxUnavailable: 1", "minAvailable: 1", ""},
+		{"a strategy's default", set, "", rolling, onDelete, "set that to null"},
+		{"not one that is set to null", set, "", rolling, pods + "{type: OnDelete, rollingUpdate: null}", ""},
+		{"nor one that was applied", set, `"updateStrategy":{"rollingUpdate":{"partition":0}}`, rolling, onDelete, ""},
+		{"nor a strategy without one", set, "", pods + "{type: RollingUpdate}", onDelete, ""},
 		{"a minimum that was patched in", autoscaler, "", raised, target + "maxReplicas: 5", "minReplicas of 6"},
 		{"not one that the manifest states", autoscaler, "", raised, target + "minReplicas: 1, maxReplicas: 5", ""},
 	} {

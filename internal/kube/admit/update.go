@@ -58,6 +58,10 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	switch after := after.(type) {
 	case *appsv1.StatefulSet:
 		u.statefulSet(&before.(*appsv1.StatefulSet).Spec, &after.Spec)
+		if u.live && after.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType &&
+			manifest.As[appsv1.StatefulSet](next.AppliedOver(old)).Spec.UpdateStrategy.RollingUpdate != nil {
+			u.refuse("spec.updateStrategy.type", "cannot be OnDelete while an apply leaves rollingUpdate: set that to null")
+		}
 	case *batchv1.Job:
 		repeated := u.live && next.RepeatsTemplateOf(old)
 		if repeated {

@@ -16,6 +16,8 @@ type deployment struct {
 	// sets are by revision, the oldest first.
 	sets  []*replicaSet
 	paces []pace
+	// sizedFor is a cell: the replicas for which the sets got their sizes.
+	sizedFor int32
 }
 
 type replicaSet struct {
@@ -26,7 +28,7 @@ type replicaSet struct {
 
 func (b *builder) newDeployment(a *Actor) *deployment {
 	sim := b.sim
-	d := &deployment{sim: sim, a: a}
+	d := &deployment{sim: sim, a: a, sizedFor: a.sizedFor()}
 	for _, revision := range a.revisions() {
 		d.sets = append(d.sets, &replicaSet{podTemplate: sim.templates.add(a, revision, nil)})
 	}
@@ -91,11 +93,12 @@ func (d *deployment) total() (total int32) {
 }
 
 // adopt first scales the sets to a changed number of replicas, as the controller does before it looks at the template.
+// While it is paused it does so for a changed surge too.
 func (d *deployment) adopt() {
 	if d.a.released < 2 || d.total() == 0 || d.a.Manager == ReplicaSet {
 		return
 	}
-	if before := d.a.releases[d.a.released-2].Replicas; before != d.a.replicas() {
+	if before := d.a.releases[d.a.released-2].Replicas; before != d.a.replicas() || d.a.release().paused {
 		d.scale(before + d.paces[d.a.released-2].surge)
 	}
 }
@@ -122,7 +125,13 @@ func (d *deployment) counts(set *replicaSet) (active, ready, terminating int32) 
 // replicas + surge - total). Otherwise it waits until no old pod is left; that
 // is also how berth judges a new template for a Job.
 func (d *deployment) sync() {
+	if d.stalled() {
+		return
+	}
 	current, replicas, p := d.current(), d.a.replicas(), d.pace()
+	if d.sizedFor != replicas {
+		d.sim.SetCell(&d.sizedFor, replicas)
+	}
 	switch {
 	case d.a.Manager == ReplicaSet:
 		d.replenish()
@@ -177,7 +186,7 @@ func (d *deployment) moves(add func(Move)) {
 			d.offerSurplus(set, int(active-set.size), add)
 		}
 	}
-	if !surplus && !d.a.release().paused && d.excess() > 0 {
+	if !surplus && !d.a.release().paused && !d.stalled() && d.excess() > 0 {
 		add(Move{kind: scaleDown, actor: d.a})
 	}
 }
@@ -211,7 +220,7 @@ func (d *deployment) scaleDown() {
 }
 
 func (d *deployment) digest() cluster.Digest {
-	var digest cluster.Digest
+	digest := cluster.Digest(d.sizedFor)
 	for _, set := range d.sets {
 		digest = digest.Int(int(set.size))
 	}

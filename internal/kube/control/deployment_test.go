@@ -1,6 +1,9 @@
 package control_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func rolling(surge, unavailable string) string {
 	return "strategy: {rollingUpdate: {maxSurge: " + surge + ", maxUnavailable: " + unavailable + "}}"
@@ -148,6 +151,45 @@ func TestPausedDeployment(t *testing.T) {
 		{
 			name:    "a manifest that pauses changes no pod",
 			cluster: all(deployment(v1), replicas(1, v1, "a")), apply: all(deployment(huge, "paused: true")), ends: "v1",
+		},
+	})
+}
+
+func TestAHalfDoneRolloutGetsAnotherStrategy(t *testing.T) {
+	huge := runs("v2", "9")
+	const recreate = "strategy: {type: Recreate}"
+	surge := func(pods string) string {
+		return "strategy: {rollingUpdate: {maxUnavailable: 1, maxSurge: " + pods + "}}"
+	}
+	halfDone := func(spec ...string) []string {
+		return all(deployment(huge, spec...), replicas(1, v1, "a", "b"), replicas(2, huge, "", ""))
+	}
+	rolling, stalled := halfDone("replicas: 3", surge("1")), halfDone("replicas: 2", recreate)
+	stalled[1] = strings.Replace(
+		stalled[1],
+		"annotations: {",
+		"annotations: {deployment.kubernetes.io/desired-replicas: '3', ",
+		1,
+	)
+	const unchanged = "v1 v1 v2(pending) v2(pending)"
+	check(t, "Deployment/web", []situation{
+		{name: "Recreate ends it", cluster: rolling, apply: all(deployment(v3, "replicas: 3", recreate)), ends: "v3 v3 v3"},
+		{
+			name:    "but not with other replicas",
+			cluster: rolling,
+			apply:   all(deployment(v3, "replicas: 2", recreate)),
+			ends:    unchanged,
+		},
+		{name: "it stays stuck", cluster: stalled, apply: all(deployment(v3, "replicas: 2", recreate)), ends: unchanged},
+		{
+			name:    "until they are as before",
+			cluster: stalled,
+			apply:   all(deployment(v3, "replicas: 3", recreate)),
+			ends:    "v3 v3 v3",
+		},
+		{
+			name: "a pause shares a larger surge out", cluster: halfDone("replicas: 3", surge("1"), "paused: true"),
+			apply: all(deployment(huge, "replicas: 3", surge("3"))), ends: "v1 v1 v1 v2(pending) v2(pending) v2(pending)",
 		},
 	})
 }

@@ -71,7 +71,7 @@ func (a *Actor) regular() bool {
 	case *deployment:
 		// A pause keeps several sets at their sizes, a ReplicaSet its old pods, and a Job that another run waits for ends.
 		paused := slices.ContainsFunc(a.releases, func(r *Release) bool { return r.paused })
-		return (!paused && a.Manager != ReplicaSet || !a.Replaces()) && a.nextRun == nil
+		return (!paused && a.Manager != ReplicaSet || !a.Replaces()) && a.nextRun == nil && !c.mayStall()
 	case *daemonSet, *singles:
 		return true
 	case *statefulSet:
