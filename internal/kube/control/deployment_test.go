@@ -108,9 +108,9 @@ func TestDeploymentScales(t *testing.T) {
 			ends:  "no pod",
 		},
 		{
-			name:  "or with the replicas that it states",
+			name:  "it settles at its minimum, whatever replicas it states",
 			apply: all(deployment(v1, "replicas: 3"), autoscaler(2, 5)),
-			ends:  "v1 v1 v1",
+			ends:  "v1 v1",
 		},
 		{name: "with a minimum of zero it starts with a pod", apply: all(deployment(v1), autoscaler(0, 5)), ends: "v1"},
 		{

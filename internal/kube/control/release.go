@@ -125,7 +125,8 @@ func (c *Catalog) addFirstRelease(w *Workload, stage Stage, object *manifest.Obj
 	release.Revision = c.newRevision(w, defined, 0, "")
 	release.Replicas = c.replicasOf(w, defined, release.Revision)
 	if _, _, ok := w.Scale(); ok && (release.Replicas > 0 || c.wakes(w)) {
-		release.Replicas = w.autoscaled(max(release.Replicas, 1), 0)
+		// With no load it settles at its minimum. Advice tells of trouble up to its maximum.
+		release.Replicas = w.autoscaled(1, 0)
 	}
 	if release.paused {
 		// It gets no ReplicaSet.
