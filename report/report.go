@@ -52,6 +52,9 @@ type Cluster struct {
 	Nodes int    `json:"nodes"`
 	// Assumptions lists what a shape could not know and took to suit the manifests.
 	Assumptions []string `json:"assumptions"`
+	// Unsettled names the cluster's own workloads to which the manifests were seen to do no harm,
+	// by a search that was not exhaustive.
+	Unsettled []string `json:"unsettled,omitempty"`
 	// Zones maps the nodes, in order of name.
 	Zones []Zone `json:"zones,omitempty"`
 	// Usage has an entry for each node of a cluster that runs pods.

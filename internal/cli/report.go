@@ -71,7 +71,8 @@ func (a *app) print(r *report.Report, f *reportFlags, opts output.Options) error
 
 func (f *reportFlags) status(r *report.Report) error {
 	failing := f.failing()
-	incomplete := len(r.Incomplete) > 0
+	unsettled := func(c report.Cluster) bool { return len(c.Unsettled) > 0 }
+	incomplete := len(r.Incomplete) > 0 || f.strict && slices.ContainsFunc(r.Clusters, unsettled)
 	for _, result := range r.Results {
 		for _, finding := range result.Findings {
 			if finding.Ignored == nil && slices.Contains(failing, finding.Severity) {

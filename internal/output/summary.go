@@ -20,7 +20,7 @@ type summary struct {
 	found              map[report.Severity]int
 	ignored, baselined int
 
-	assumptions, unmodelled, cutShort, incomplete []string
+	assumptions, unmodelled, cutShort, unsettled, incomplete []string
 	// since has no Ref unless only a change was checked.
 	since report.Since
 }
@@ -66,6 +66,9 @@ func summarize(r *report.Report, o outline) summary {
 	for _, c := range r.Clusters {
 		for _, assumption := range c.Assumptions {
 			assumed.add(assumption, c.Name)
+		}
+		for _, workload := range c.Unsettled {
+			s.unsettled = append(s.unsettled, workloadName(&report.Result{Workload: workload})+" (on "+c.Name+")")
 		}
 	}
 	for _, assumption := range assumed.keys {
@@ -148,6 +151,7 @@ func (s summary) sections() []section {
 		{"assumed", s.assumptions},
 		{"not modelled", s.unmodelled},
 		{"not exhaustive", s.cutShort},
+		{"no harm seen, not proved", s.unsettled},
 		{"left out", s.incomplete},
 		{"the same as at " + s.since.Ref, s.since.Unchanged},
 	}, func(s section) bool { return len(s.Items) == 0 })
@@ -225,6 +229,9 @@ func (s summary) unchecked() string {
 	}
 	if n := len(s.cutShort); n > 0 {
 		parts = append(parts, count(n, "result")+" not exhaustive")
+	}
+	if n := len(s.unsettled); n > 0 {
+		parts = append(parts, count(n, "neighbour")+" not proved unharmed")
 	}
 	if n := len(s.incomplete); n > 0 {
 		parts = append(parts, count(n, "part")+" left out")

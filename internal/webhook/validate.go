@@ -88,7 +88,9 @@ func (s *server) judgeObject(ctx context.Context, req *admissionv1.AdmissionRequ
 	if len(r.Incomplete) > 0 {
 		v.warnings = append(v.warnings, "berth's check is incomplete: "+strings.Join(r.Incomplete, "; "))
 	}
-	if len(r.Incomplete) > 0 || slices.ContainsFunc(r.Results, func(r report.Result) bool { return !r.Exhaustive }) {
+	sampled := slices.ContainsFunc(r.Results, func(r report.Result) bool { return !r.Exhaustive }) ||
+		slices.ContainsFunc(r.Clusters, func(c report.Cluster) bool { return len(c.Unsettled) > 0 })
+	if sampled || len(r.Incomplete) > 0 {
 		return v, partial
 	}
 	return v, complete

@@ -18,7 +18,8 @@ const smallClusterPods = 5_000
 // With no more than this, that goes even for an update which asks for nothing new.
 const tinyClusterPods = 40
 
-// bystanders returns the results of the cluster's workloads that the manifests make worse, or may for all one knows.
+// bystanders returns the results of the cluster's workloads that the manifests make worse.
+// It notes those for which it cannot tell.
 func (r *run) bystanders(ctx context.Context, own []verdict) []verdict {
 	if r.Apply == nil || len(r.Only) > 0 {
 		return nil
@@ -57,9 +58,14 @@ func (r *run) bystanders(ctx context.Context, own []verdict) []verdict {
 		}
 	}
 	for i := range after {
-		after[i].results = slices.DeleteFunc(after[i].results, func(result report.Result) bool {
-			return result.Exhaustive && !hasFindings(result)
-		})
+		v := &after[i]
+		if slices.ContainsFunc(
+			v.results,
+			func(result report.Result) bool { return !result.Exhaustive && !hasFindings(result) },
+		) {
+			r.unsettled = append(r.unsettled, v.ref.String())
+		}
+		v.results = slices.DeleteFunc(v.results, func(result report.Result) bool { return !hasFindings(result) })
 	}
 	return slices.DeleteFunc(after, func(v verdict) bool { return len(v.results) == 0 && !v.unfinished })
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/berth/berth/internal/analysis/need"
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/report"
 )
 
 // single is a workload with one replica.
@@ -243,7 +242,7 @@ func TestAnUpdateThatKeepsItsDemandStillHarmsNeighbours(t *testing.T) {
 	}
 }
 
-func TestANeighbourThatIsNotSettledIsNotExhaustive(t *testing.T) {
+func TestANeighbourThatIsNotSettledIsNamed(t *testing.T) {
 	t.Parallel()
 	web := single("Deployment", "web", 1, beside("db", zoneKey))
 	model := load(parse(t, manifest.Cluster, join(nodes(4, "a1", "a2"), web.running("a1", "a2"))...))
@@ -253,9 +252,7 @@ func TestANeighbourThatIsNotSettledIsNotExhaustive(t *testing.T) {
 	}
 	for _, states := range []int{0, 1} {
 		request.MaxStates = states
-		open := slices.ContainsFunc(check(t, model, request).Results, func(r report.Result) bool {
-			return r.Workload == "Deployment/default/web" && !r.Exhaustive
-		})
+		open := slices.Contains(check(t, model, request).Clusters[0].Unsettled, "Deployment/default/web")
 		if open != (states == 1) {
 			t.Errorf("with a budget of %d, web is left open: %v", states, open)
 		}

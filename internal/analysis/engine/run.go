@@ -36,7 +36,9 @@ type run struct {
 	waiting []manifest.Ref
 	// assumptions are those that the run has come to make.
 	assumptions []string
-	largeZones  func() []string
+	// unsettled names the neighbours for which harm was neither seen nor ruled out.
+	unsettled  []string
+	largeZones func() []string
 
 	// These clusters have spare nodes, and are made only if they are needed.
 	upgraded, grown, grownAndUpgraded func() *search.Explorer
@@ -162,6 +164,7 @@ func (r *run) describeCluster() report.Cluster {
 		Name:        c.Name,
 		Nodes:       c.Registered().Len(),
 		Assumptions: append([]string{}, c.Assumptions...),
+		Unsettled:   r.unsettled,
 	}
 	slices.Sort(r.assumptions)
 	described.Assumptions = append(described.Assumptions, slices.Compact(r.assumptions)...)

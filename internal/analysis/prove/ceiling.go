@@ -50,11 +50,8 @@ func Ceilings(view *cluster.View, w cluster.Workload, nodes []*corev1.Node) []Ce
 		)
 	}
 	for i, volume := range w.Spec.Volumes {
-		if claim, _ := view.ClaimOf(
-			w,
-			volume,
-		); claim != nil &&
-			slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
+		claim, _ := view.ClaimOf(w, volume)
+		if claim != nil && slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
 			ceilings = append(
 				ceilings,
 				Ceiling{

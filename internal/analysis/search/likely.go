@@ -98,14 +98,10 @@ func (p *play) sways(other *control.Workload) bool {
 	counts := func(c corev1.TopologySpreadConstraint) bool {
 		return own.Namespace == theirs.Namespace && cluster.NewSelector(c.LabelSelector).Matches(theirs.Labels)
 	}
-	return slices.ContainsFunc(own.Spec.TopologySpreadConstraints, counts) || slices.ContainsFunc(
-		own.Terms,
-		func(term cluster.Term) bool { return p.view.Selects(&term, theirs.Namespace, theirs.Labels) },
-	) ||
-		slices.ContainsFunc(
-			theirs.Terms,
-			func(term cluster.Term) bool { return p.view.Selects(&term, own.Namespace, own.Labels) },
-		)
+	selectsTheirs := func(term cluster.Term) bool { return p.view.Selects(&term, theirs.Namespace, theirs.Labels) }
+	selectsOwn := func(term cluster.Term) bool { return p.view.Selects(&term, own.Namespace, own.Labels) }
+	return slices.ContainsFunc(own.Spec.TopologySpreadConstraints, counts) ||
+		slices.ContainsFunc(own.Terms, selectsTheirs) || slices.ContainsFunc(theirs.Terms, selectsOwn)
 }
 
 // strengthen marks what default scoring can lead to, and prefers its history as the witness.

@@ -31,6 +31,7 @@ func (all *unitsReport) add(r *report.Report, g *source.Group, several bool) {
 		}
 		known := &all.Clusters[i]
 		known.Incomplete = known.Incomplete || c.Incomplete
+		known.Unsettled = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known.Unsettled, c.Unsettled))))
 		for _, assumption := range c.Assumptions {
 			if !slices.Contains(known.Assumptions, assumption) {
 				known.Assumptions = append(known.Assumptions, assumption)

@@ -69,10 +69,8 @@ func (s *server) minor(ctx context.Context) (int, error) {
 	defer cancel()
 	var info version.Info
 	if err := s.getJSON(greeting, "/version", &info); err != nil {
-		if timeout := net.Error(
-			nil,
-		); ctx.Err() == nil &&
-			(greeting.Err() != nil || errors.As(err, &timeout) && timeout.Timeout()) {
+		timeout := net.Error(nil)
+		if ctx.Err() == nil && (greeting.Err() != nil || errors.As(err, &timeout) && timeout.Timeout()) {
 			return 0, fmt.Errorf(
 				"cannot reach the cluster at %s: no answer in %s; --request-timeout waits longer",
 				s.host,

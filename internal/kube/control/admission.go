@@ -37,9 +37,10 @@ func (ad *admission) refusal(b creation) string {
 		}
 	}
 	if len(b.podTemplate.claims)+len(b.own) > 0 {
-		if denial := ad.state.Storage.Denial(
+		denial := ad.state.Storage.Denial(
 			schedule.Plan{Template: b.podTemplate.Template, Claims: slices.Concat(b.podTemplate.claims, b.own)},
-		); denial != nil {
+		)
+		if denial != nil {
 			return denial.Error()
 		}
 	}

@@ -56,13 +56,10 @@ func (b *builder) mentionsOrdinals(a *Actor) bool {
 }
 
 func (c *Catalog) clusterReadsOrdinals(namespace string) bool {
-	return slices.ContainsFunc(
-		c.budgetsIn(namespace),
-		func(rule budgetRule) bool { return readsOrdinal(rule.selector) },
-	) ||
-		slices.ContainsFunc(c.ordinalTerms.Get(struct{}{}, c.findOrdinalTerms), func(term *cluster.Term) bool {
-			return c.View.Covers(term, namespace)
-		})
+	byOrdinal := func(rule budgetRule) bool { return readsOrdinal(rule.selector) }
+	covers := func(term *cluster.Term) bool { return c.View.Covers(term, namespace) }
+	return slices.ContainsFunc(c.budgetsIn(namespace), byOrdinal) ||
+		slices.ContainsFunc(c.ordinalTerms.Get(struct{}{}, c.findOrdinalTerms), covers)
 }
 
 func (c *Catalog) findOrdinalTerms() []*cluster.Term {

@@ -88,12 +88,8 @@ func (ts *podTemplateSet) addVolume(a *Actor, m *podTemplate, volume *corev1.Vol
 	case volume.PersistentVolumeClaim != nil:
 		name := volume.PersistentVolumeClaim.ClaimName
 		if holds(".persistentVolumeClaim.claimName", func() string {
-			if _, object := cluster.Get[*corev1.PersistentVolumeClaim](
-				ts.state.View,
-				"PersistentVolumeClaim",
-				a.Namespace,
-				name,
-			); object == nil {
+			_, object := cluster.Get[*corev1.PersistentVolumeClaim](ts.state.View, "PersistentVolumeClaim", a.Namespace, name)
+			if object == nil {
 				return "claim " + name + " does not exist"
 			}
 			return "mounts claim " + name
@@ -132,12 +128,8 @@ func (ts *podTemplateSet) namedClaim(namespace, name string) []*schedule.Claim {
 
 // leftOut reports whether a claim that is not among the objects must exist all the same.
 func (ts *podTemplateSet) leftOut(namespace, name string) bool {
-	if _, object := cluster.Get[*corev1.PersistentVolumeClaim](
-		ts.state.View,
-		"PersistentVolumeClaim",
-		namespace,
-		name,
-	); object != nil {
+	_, object := cluster.Get[*corev1.PersistentVolumeClaim](ts.state.View, "PersistentVolumeClaim", namespace, name)
+	if object != nil {
 		return false
 	}
 	if ts.state.View.CouldNotRead("PersistentVolumeClaim") {

@@ -27,11 +27,8 @@ func (c *Catalog) Storage(w *Workload) StorageUse {
 	return c.storage.Get(w, func() StorageUse {
 		var use StorageUse
 		unbound := func(claim *corev1.PersistentVolumeClaim) {
-			if class, _ := schedule.ClassOf(
-				c.View,
-				claim,
-			); !slices.Contains(use.Stocks, class) &&
-				len(c.View.UnclaimedVolumes(class)) > 0 {
+			class, _ := schedule.ClassOf(c.View, claim)
+			if !slices.Contains(use.Stocks, class) && len(c.View.UnclaimedVolumes(class)) > 0 {
 				use.Stocks = append(use.Stocks, class)
 			}
 		}
