@@ -132,15 +132,13 @@ func (a auditor) judge(o *manifest.Object, pod *corev1.Pod, findings []report.Fi
 	}
 	decision.Apply(&replacement.Spec)
 	finding := findings[0]
-	i := slices.IndexFunc(
-		findings,
-		func(f report.Finding) bool { return f.When == report.Always && lastDeleted(f) == pod.Name },
-	)
-	if i >= 0 {
+	strandsIt := func(f report.Finding) bool { return f.When == report.Always && lastDeleted(f) == pod.Name }
+	switch i := slices.IndexFunc(findings, strandsIt); {
+	case i >= 0:
 		finding, p.Effect = findings[i], findings[i].Effect
-	} else if a.fitsNowhere(o, replacement) {
+	case a.fitsNowhere(o, replacement):
 		p.Effect = report.Pending
-	} else {
+	default:
 		return p, false
 	}
 	p.Claims = a.claims(volumes)

@@ -79,7 +79,8 @@ func verdicts(r *report.Report) map[string]string {
 }
 
 func exhaustive(r *report.Report) bool {
-	return !slices.ContainsFunc(r.Results, func(result report.Result) bool { return !result.Exhaustive })
+	return len(r.Clusters[0].Unsettled) == 0 &&
+		!slices.ContainsFunc(r.Results, func(result report.Result) bool { return !result.Exhaustive })
 }
 
 // seeds lists the seeds of a property test: the first few, or the range in BERTH_SEEDS, such as 100-5000.

@@ -178,12 +178,7 @@ func TestAPodThatIsPreemptedTwiceHoldsRoomThreeTimes(t *testing.T) {
 	cluster := slices.Concat(
 		nodes(8, "a1", "b1", "c1", "d1", "t1"),
 		[]string{priorityClass("middle", 5), priorityClass("high", 10), budget("batch", "maxUnavailable: 0")},
-		one(
-			"batch",
-			8,
-			"",
-			"a1",
-		),
+		one("batch", 8, "", "a1"),
 		one("db", 8, within("middle", "d"), "d1"),
 		one("urgent", 2, "priorityClassName: high", "t1"),
 		one("first", 1, within("middle", "a", "t"), "t1"),

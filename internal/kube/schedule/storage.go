@@ -46,14 +46,15 @@ func (s *Storage) ClaimNamed(namespace, name string, template func() *Request) *
 	}
 	var c *Claim
 	source, object := cluster.Get[*corev1.PersistentVolumeClaim](s.View, "PersistentVolumeClaim", namespace, name)
-	if object != nil {
+	switch {
+	case object != nil:
 		c = s.definedClaim(source, object, template == nil)
-	} else if template != nil {
+	case template != nil:
 		c = NewClaim(namespace, name, template())
 		if reserved := s.volumes.reservedFor(c.Source.Claim, key); reserved != nil {
 			c.Volume = reserved
 		}
-	} else {
+	default:
 		return nil
 	}
 	return s.keep(c)
