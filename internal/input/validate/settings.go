@@ -3,9 +3,8 @@ package validate
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/validate/content"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )

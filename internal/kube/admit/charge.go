@@ -4,13 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/internal/kinds"
-
 	corev1 "k8s.io/api/core/v1"
 	podresource "k8s.io/component-helpers/resource"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 

@@ -7,13 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/berth/berth/internal/input/trim"
-
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/input/trim"
 )
 
 // comparison finds where two values of an API type differ, as the API server sees them once it has added its defaults.

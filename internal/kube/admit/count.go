@@ -5,17 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
-	"github.com/berth/berth/internal/kube/device"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kube/device"
 )
 
 const countPrefix = "count/"

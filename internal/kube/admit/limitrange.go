@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth/berth/internal/input/validate"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	podresource "k8s.io/component-helpers/resource"
@@ -14,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/validate"
 )
 
 // limitItem is one entry of a LimitRange.

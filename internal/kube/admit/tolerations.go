@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/berth/berth/internal/kube/schedule"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/validate"
+	"github.com/berth/berth/internal/kube/schedule"
 )
 
 // tolerationOf is what the plugins add for a taint's key.

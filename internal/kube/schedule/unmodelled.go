@@ -3,9 +3,8 @@ package schedule
 import (
 	"slices"
 
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth/berth/internal/cluster"
