@@ -10,6 +10,7 @@ package search
 import (
 	"context"
 	"math"
+	"maps"
 	"slices"
 	"sync"
 
@@ -140,8 +141,10 @@ func (e *Explorer) mayBeUnderWay(named []manifest.Ref) []*control.Workload {
 	for _, pod := range e.Catalog.Unsettled() {
 		found.add(e.Catalog.Of(pod))
 	}
-	near := func(namespace string) bool {
-		return namespaces[namespace] || e.view.PodCount() <= mostPodsSearchedWhole
+	near := e.view.NamespacesWith
+	if e.view.PodCount() > mostPodsSearchedWhole {
+		asked := slices.Sorted(maps.Keys(namespaces))
+		near = func(string) []string { return asked }
 	}
 	for _, w := range e.Catalog.Lacking(near, func(ref manifest.Ref) bool { return !refs[ref] }) {
 		found.add(w)

@@ -56,12 +56,13 @@ func podTerms(affinity *corev1.Affinity) []corev1.PodAffinityTerm {
 	)
 }
 
-// sharedAffinity returns the affinity that all the pods were given. Node
-// affinity that names nodes is each pod's own, and follows from its volumes.
+// sharedAffinity returns the affinity that all the pods were given, or nil if their template has it.
+// Node affinity that names nodes is each pod's own, and follows from its volumes.
 func (d donor) sharedAffinity(daemon bool) *corev1.Affinity {
 	affinity := d.pods[0].Spec.Affinity
 	differs := func(pod *cluster.Pod) bool { return !equality.Semantic.DeepEqual(pod.Spec.Affinity, affinity) }
-	if affinity == nil || slices.ContainsFunc(d.pods[1:], differs) {
+	asWritten := affinity == nil || d.recorded && equality.Semantic.DeepEqual(affinity, d.template.Affinity)
+	if asWritten || slices.ContainsFunc(d.pods[1:], differs) {
 		return nil
 	}
 	// Only the first pods of a claim are tied.

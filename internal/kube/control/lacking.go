@@ -10,8 +10,8 @@ import (
 )
 
 // Lacking lists the workloads that have fewer pods than they ask for, as when a quota refuses some. No pod
-// shows that they are under way. It looks only at those that pass a test, and builds hardly any other.
-func (c *Catalog) Lacking(namespaces func(string) bool, test func(manifest.Ref) bool) []*Workload {
+// shows that they are under way. It looks only at those that pass a test, in the namespaces given for their kind.
+func (c *Catalog) Lacking(namespaces func(kind string) []string, test func(manifest.Ref) bool) []*Workload {
 	if c.View.CouldNotRead("Pod") {
 		return nil
 	}
@@ -20,10 +20,7 @@ func (c *Catalog) Lacking(namespaces func(string) bool, test func(manifest.Ref) 
 		if kind.Scheduled || kind.Controller == Bare {
 			continue
 		}
-		for _, namespace := range c.View.NamespacesWith(kind.Kind) {
-			if !namespaces(namespace) {
-				continue
-			}
+		for _, namespace := range namespaces(kind.Kind) {
 			for _, object := range cluster.Each[runtime.Object](c.View, kind.Kind, namespace) {
 				if !test(object.Ref) || !c.mayLack(object) {
 					continue
