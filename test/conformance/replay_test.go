@@ -140,8 +140,12 @@ func (r *replay) closeGates(c fixture.Case, steps []report.Step) {
 	r.gates.with(func() {
 		r.gates.open, r.gates.delayed = false, delayed
 		r.gates.holdsCreation = func(pod *corev1.Pod) bool {
-			// A DaemonSet picks the nodes that surge by map order.
-			return quota || r.revisionOf(pod) > 0 && strings.HasPrefix(workloadOf(pod), "DaemonSet/")
+			// A DaemonSet picks the nodes that surge by map order, in a rollback too.
+			rollsBack := func(s report.Step) bool {
+				return s.Action == report.Update && s.Workload == workloadOf(pod) && s.Revision < 0
+			}
+			updates := r.revisionOf(pod) > 0 || slices.ContainsFunc(steps, rollsBack)
+			return quota || updates && strings.HasPrefix(workloadOf(pod), "DaemonSet/")
 		}
 		for _, step := range steps {
 			if step.Action == report.Provision {

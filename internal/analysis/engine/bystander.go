@@ -59,10 +59,8 @@ func (r *run) bystanders(ctx context.Context, own []verdict) []verdict {
 	}
 	for i := range after {
 		v := &after[i]
-		if slices.ContainsFunc(
-			v.results,
-			func(result report.Result) bool { return !result.Exhaustive && !hasFindings(result) },
-		) {
+		open := func(result report.Result) bool { return !result.Exhaustive && !hasFindings(result) }
+		if slices.ContainsFunc(v.results, open) {
 			r.unsettled = append(r.unsettled, v.ref.String())
 		}
 		v.results = slices.DeleteFunc(v.results, func(result report.Result) bool { return !hasFindings(result) })
@@ -121,9 +119,13 @@ func (v verdict) known(before verdict, now report.Result, f report.Finding) bool
 // neighbours lists the cluster's workloads that the manifests could harm: the
 // near ones in any scenario, and the far ones by preempting them in the deploy.
 func (r *run) neighbours(own []verdict) (near, far []manifest.Ref) {
-	if r.model.cluster.PodCount() <= smallClusterPods && !r.keepsDemand() {
+	switch {
+	// Others that only compete for room with such an update take part in its histories, but lose nothing to it.
+	case r.keepsDemand():
+		near = r.near(nil)
+	case r.model.cluster.PodCount() <= smallClusterPods:
 		near = r.now.Catalog.Existing()
-	} else {
+	default:
 		near = r.near(own)
 	}
 	applied := func(ref manifest.Ref) bool {

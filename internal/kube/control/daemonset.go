@@ -17,6 +17,9 @@ type daemonSet struct {
 	paces        []pace
 	// only is zero, or holds the nodes that are played.
 	only cluster.NodeSet
+	// listed and place are kept for posts, which every step asks for. Place gives a node's index in listed.
+	listed []post
+	place  []int32
 }
 
 // daemonNode returns the node that a DaemonSet's pod is on or is meant for.
@@ -108,18 +111,25 @@ func (at *post) keep(first, second *Pod) *Pod {
 	return first
 }
 
+// Listing this many posts costs a step of work.
+const postsPerStep = 16
+
 // posts lists the nodes that should run a pod now, and the pods that are on other nodes.
+// The posts are good until the next call.
 func (d *daemonSet) posts() (posts []post, strays []*Pod) {
 	current, status := d.current(), d.sim.Status()
-	index := map[cluster.NodeID]int{}
-	for n := range d.nodes(current).Drop(status.Dead).Drop(status.Absent).All() {
-		index[n], posts = len(posts), append(posts, post{node: n})
+	if d.place == nil {
+		d.place = make([]int32, len(d.sim.View.Nodes))
 	}
+	wanted, posts := d.nodes(current).Drop(status.Dead).Drop(status.Absent), d.listed[:0]
+	for n := range wanted.All() {
+		d.place[n], posts = int32(len(posts)), append(posts, post{node: n})
+	}
+	d.listed, d.sim.Work = posts, d.sim.Work+len(posts)/postsPerStep
 	for _, p := range d.a.Pods() {
-		i, wanted := index[p.Pin]
-		switch {
+		switch i := d.place[p.Pin]; {
 		case p.Phase == schedule.Gone:
-		case !wanted:
+		case !wanted.Has(p.Pin):
 			strays = append(strays, p)
 		case p.Phase == schedule.Terminating:
 			posts[i].terminating = true
@@ -162,9 +172,10 @@ func (d *daemonSet) creations() []creation {
 // surges lists the new pods that may start beside an old one now: beside one that is not ready,
 // and the others, of which only some are made.
 func (d *daemonSet) surges() (urgent, others []creation, left int32) {
+	if left = d.paces[d.a.released-1].surge; left == 0 {
+		return nil, nil, 0
+	}
 	posts, _ := d.posts()
-	limit := d.paces[d.a.released-1].surge
-	left = limit
 	for _, at := range posts {
 		if len(at.surplus) > 0 || at.old != nil && at.recent != nil && !ready(at.recent) {
 			left--
@@ -172,7 +183,7 @@ func (d *daemonSet) surges() (urgent, others []creation, left int32) {
 	}
 	for _, at := range posts {
 		switch onlyOld := at.old != nil && at.recent == nil && len(at.surplus) == 0; {
-		case limit == 0 || !onlyOld:
+		case !onlyOld:
 		case !ready(at.old):
 			urgent = append(urgent, d.creation(at.node))
 		case left > 0:
