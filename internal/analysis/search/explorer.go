@@ -9,8 +9,8 @@ package search
 
 import (
 	"context"
-	"math"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 
