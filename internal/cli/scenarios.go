@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/analysis/scenario"
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/report"
 )
 
@@ -39,7 +40,7 @@ func (f *scenarioFlags) register(cmd *cobra.Command) {
 		}
 	}
 	usage := fmt.Sprintf("a `LIST` of %s, or all; %s name one target, and A+B plays B after A (default: all but %s)",
-		joinWords(scenario.Names()), joinWithAnd(targets), joinWithAnd(onRequest))
+		joinWords(scenario.Names()), fact.And(targets), fact.And(onRequest))
 	addGroup(cmd, groupScenario, func(flags *pflag.FlagSet) { flags.Var(&f.scenarios, "scenario", usage) })
 	completeFlag(cmd, "scenario", func() []report.Scenario { return append(scenario.Names(), allScenarios) })
 	f.registerSettings(cmd)
@@ -138,7 +139,7 @@ func selectionsOf(word string) ([]engine.Selection, error) {
 		case s == nil && name != string(allScenarios):
 			return nil, fmt.Errorf("no scenario is called %q; want all, or any of %s", name, joinWords(scenario.Names()))
 		case hasTarget && (s == nil || !s.Last().TakesTarget()):
-			return nil, fmt.Errorf("%s takes no target; %s do", name, joinWithAnd(namesWithTargets()))
+			return nil, fmt.Errorf("%s takes no target; %s do", name, fact.And(namesWithTargets()))
 		case hasTarget && target == "":
 			return nil, fmt.Errorf("%s= needs a target after it", name)
 		}
@@ -162,11 +163,4 @@ func namesWithTargets() (names []string) {
 		}
 	}
 	return names
-}
-
-func joinWithAnd(words []string) string {
-	if last := len(words) - 1; last > 0 {
-		return joinWords(words[:last]) + " and " + words[last]
-	}
-	return joinWords(words)
 }

@@ -24,6 +24,14 @@ func List(names []string) string {
 	return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
 }
 
+// And gives all the names, as in "a, b and c".
+func And(names []string) string {
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}
+
 // Domain is the everyday word for one value of a topology key.
 func Domain(key string) string {
 	switch key {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/report"
 )
 
@@ -88,14 +89,11 @@ func thousands(n int) string {
 
 // list gives "a, b and c", or "a, b and 7 more" past the limit.
 func list(items []string, limit int) string {
-	switch n := len(items); {
-	case n <= 1:
-		return strings.Join(items, "")
-	case n-1 <= limit: // "1 more" is no shorter than the item
-		return strings.Join(items[:n-1], ", ") + " and " + items[n-1]
-	default:
-		return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), thousands(n-limit))
+	// "1 more" is no shorter than the item.
+	if more := len(items) - limit; more > 1 {
+		return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), thousands(more))
 	}
+	return fact.And(items)
 }
 
 // objectName turns Kind/namespace/name into "Kind namespace/name".

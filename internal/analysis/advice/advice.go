@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/internal/analysis/explain"
 	"github.com/berth/berth/internal/cluster"
@@ -161,11 +160,4 @@ func (a *adviser) here(rule string, o *manifest.Object, message string, causes .
 
 func cause(o *manifest.Object, field, format string, args ...any) report.Cause {
 	return explain.Cause(o, field, fmt.Sprintf(format, args...))
-}
-
-func listed(names []string) string {
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return strings.Join(names, "")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/analysis/prove"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
@@ -91,7 +92,7 @@ func theShapes(names []string) string {
 	if len(names) == 1 {
 		return "the shape " + names[0]
 	}
-	return "the shapes " + listed(names)
+	return "the shapes " + fact.And(names)
 }
 
 // strictestBudget leaves out a budget that lets no pod go, which blocks on any cluster.

@@ -1,10 +1,8 @@
 package search
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -183,7 +181,7 @@ const mostNodesCompared = 96
 func (c *crowd) pick(plan *plan, p *control.Pod, nodes []cluster.NodeID) (best cluster.NodeID, useful bool) {
 	start := c.random.IntN(len(nodes))
 	if plan.gather && plan.first[p.Actor] {
-		return c.heaviest(plan, nodes), true
+		return c.pickHeaviest(plan, nodes), true
 	}
 	a := plan.aim
 	if a == nil || a.prices == nil || p.Template.Priority < a.priority {
@@ -215,13 +213,16 @@ func (c *crowd) pick(plan *plan, p *control.Pod, nodes []cluster.NodeID) (best c
 	return best, bestProgress > 0
 }
 
-// heaviest takes the first of the nodes, in an order by weight that varies a little from round to round.
-func (c *crowd) heaviest(plan *plan, nodes []cluster.NodeID) cluster.NodeID {
-	weight := func(n cluster.NodeID) int64 {
+// pickHeaviest takes the first of the nodes, in an order by weight that varies a little from round to round.
+func (c *crowd) pickHeaviest(plan *plan, nodes []cluster.NodeID) cluster.NodeID {
+	best, most := nodes[0], int64(math.MinInt64)
+	for _, n := range nodes {
 		percent := 100 + rand.New(rand.NewPCG(uint64(plan.round), uint64(n))).Int64N(int64(plan.round)*5)
-		return percent * c.view.Nodes[n].Movable.Of(corev1.ResourceCPU)
+		if weight := percent * c.view.Nodes[n].Movable.Of(corev1.ResourceCPU); weight > most {
+			best, most = n, weight
+		}
 	}
-	return slices.MaxFunc(nodes, func(a, b cluster.NodeID) int { return cmp.Compare(weight(a), weight(b)) })
+	return best
 }
 
 // pickGently leaves room for the pods to come: it takes the node that the pod fits best. Without
