@@ -33,15 +33,17 @@ type explanation struct {
 	scenario report.Scenario
 	id       string
 	describe func(*run) report.Finding
-	// pods is nil, or finds between which numbers the finding's pods vary.
-	pods func() (fewest, most int)
+	// pods finds between which numbers the finding's pods vary.
+	pods func() (fewest, most int, counted bool)
 }
 
 // mostPods is how many pods a finding can hit. Its own number is that of one history.
 func (v verdict) mostPods(s report.Scenario, f report.Finding) int {
 	for _, e := range v.explanations {
-		if e.scenario == s && e.id == f.ID && e.pods != nil {
-			_, most := e.pods()
+		if e.scenario != s || e.id != f.ID {
+			continue
+		}
+		if _, most, counted := e.pods(); counted {
 			return most
 		}
 	}

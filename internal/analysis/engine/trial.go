@@ -94,12 +94,7 @@ func (r *run) result(ref manifest.Ref, t *trial, answer search.Answer) (report.R
 		brief.VerdictsOnly = true
 		finding := describe(&brief)
 		result.Findings = append(result.Findings, finding)
-		pods := outcome.Range
-		// That a single replica has a second pod in some histories does not make it worse off.
-		if outcome.Verdict.Desired == 1 {
-			pods = func() (fewest, most int) { return 1, 1 }
-		}
-		explanations = append(explanations, explanation{s.Name, finding.ID, describe, pods})
+		explanations = append(explanations, explanation{s.Name, finding.ID, describe, outcome.Range})
 	}
 	if t.grown != nil && t.asIs != nil {
 		for _, outcome := range t.asIs.Answer().Outcomes {

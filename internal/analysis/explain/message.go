@@ -29,8 +29,8 @@ func (s Subject) Message(outcome *search.Outcome) string {
 // CountedMessage is Message with the range of the pods' number, where that depends on the order. It takes a search.
 func (s Subject) CountedMessage(outcome *search.Outcome) string {
 	o := s.occurrence(outcome)
-	if outcome.Range != nil {
-		o.Fewest, o.Pods = outcome.Range()
+	if fewest, most, counted := outcome.Range(); counted {
+		o.Fewest, o.Pods = fewest, most
 	}
 	return effect.Named(outcome.Effect).Message(o)
 }

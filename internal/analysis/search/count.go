@@ -44,6 +44,20 @@ func (p *play) count(facts *fact.Set, t *tally) (whole bool) {
 	return p.ctx.Err() == nil && s.run(false)
 }
 
+// Range finds the fewest and the most pods that have the effect, in the histories that have it.
+// It reports false where only the number of the outcome's own history is known.
+func (o *Outcome) Range() (fewest, most int, counted bool) {
+	switch {
+	case o.Verdict.Desired == 1:
+		// That a single replica has a second pod in some histories does not make it worse off.
+		return 1, 1, true
+	case o.count == nil:
+		return 0, 0, false
+	}
+	fewest, most = o.count()
+	return fewest, most, true
+}
+
 // offerCount lets an outcome say between which numbers its pods vary, and makes its causes account
 // for all of them: with fewer facts, some history must still have as many. again is the play of its retries.
 func (p *play) offerCount(outcome *Outcome, again *play) {
@@ -52,7 +66,7 @@ func (p *play) offerCount(outcome *Outcome, again *play) {
 		return
 	}
 	pods := e.AtRest(outcome.Verdict)
-	outcome.Range = func() (fewest, most int) {
+	outcome.count = func() (fewest, most int) {
 		t := tally{effect: e, fewest: pods, most: pods}
 		p.count(nil, &t)
 		return t.fewest, t.most

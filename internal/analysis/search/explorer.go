@@ -77,7 +77,9 @@ type Explorer struct {
 	movements           cluster.Memo[movementKey, func() *movement]
 	subjects            int
 	replacements        cluster.Memo[*cluster.Pod, mover]
+	promotions          func() promotions
 	promoted            cluster.Memo[int32, []*control.Workload]
+	promotedNear        cluster.Memo[cluster.Digest, []*control.Workload]
 	thinning            cluster.Memo[cluster.Digest, bool]
 	rulesRead           cluster.Memo[moverKey, *rules]
 	victimSorts         cluster.Memo[cluster.Digest, *prove.Victims]
@@ -111,7 +113,7 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 	})
 	e.heaviest, e.slotsLeft = sync.OnceValue(e.heaviestNodes), sync.OnceValue(e.findSlotsLeft)
 	e.sorts, e.withEphemerals = sync.OnceValue(e.view.Displaceable), sync.OnceValue(e.findEphemerals)
-	e.mixedPools = sync.OnceValue(e.findMixedPools)
+	e.mixedPools, e.promotions = sync.OnceValue(e.findMixedPools), sync.OnceValue(e.findPromotions)
 	e.deployingFootprints = sync.OnceValue(func() (footprints [][]*schedule.Footprint) {
 		for _, w := range e.deploying {
 			footprints = append(footprints, e.footprintsOf(w))
@@ -200,8 +202,8 @@ type Outcome struct {
 	Witness
 	// Shortage is set for a lack of room that many workloads share.
 	Shortage *Shortage
-	// Range, if it is set, finds the fewest and the most pods that have the effect, in the histories that have it.
-	Range func() (fewest, most int)
+	// count, if it is set, plays the scenario again for Range.
+	count func() (fewest, most int)
 	// Recurs plays the scenario again with only some facts, and reports whether the effect keeps its When.
 	Recurs func(*fact.Set) bool
 	// Facts lists the facts that are in play.
@@ -223,6 +225,8 @@ type Witness struct {
 	Volumes []string
 	// Dip is set for the effect unavailable.
 	Dip *effect.Dip
+	// raced is true if an eviction outruns a controller.
+	raced bool
 }
 
 // firstAnswer takes the cheap steps. If ctx ends, the answer is not to be used.

@@ -109,7 +109,7 @@ func (e *Explorer) replacementLike(pod *cluster.Pod) mover {
 		return schedule.EligibleFor(e.view, schedule.AdmittedPod{Spec: &spec})
 	})
 	group := prove.Group{
-		Pods: 1, Each: pod.Requests, Volumes: int64(pod.Volumes), On: nodes, Priority: e.view.PriorityOf(pod),
+		Pods: 1, Each: pod.Requests, Volumes: int64(pod.Volumes), On: nodes, Priority: e.nextPriorityOf(pod),
 	}
 	return mover{Group: group, pod: pod}
 }

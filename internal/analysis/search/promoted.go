@@ -3,30 +3,87 @@ package search
 import (
 	"slices"
 
+	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/control"
 )
 
 // A pod keeps the priority that it was made with. Once its class is raised, or a default class is added,
 // it can still be preempted, and its replacement no longer can.
 
+// promotion is a running pod whose replacement gets a higher priority.
+type promotion struct {
+	pod *cluster.Pod
+	to  int32
+}
+
+// promotions are those of a whole cluster. Most have none.
+type promotions struct {
+	all []promotion
+	// bySort gives the highest for each sort of pod.
+	bySort map[cluster.Digest]int32
+}
+
+func (e *Explorer) findPromotions() promotions {
+	question := cluster.NamespaceQuestion[[]promotion]{
+		Identity: cluster.Digest(0).Text("promotions"),
+		Answer:   func(namespace string) ([]promotion, bool) { return e.promotionsIn(namespace), true },
+	}
+	found := promotions{all: slices.Concat(question.In(e.view)...), bySort: map[cluster.Digest]int32{}}
+	for _, p := range found.all {
+		if highest, known := found.bySort[p.pod.Sort()]; !known || p.to > highest {
+			found.bySort[p.pod.Sort()] = p.to
+		}
+	}
+	return found
+}
+
+func (e *Explorer) promotionsIn(namespace string) (found []promotion) {
+	var controller manifest.Ref
+	var class string
+	var next int32
+	for _, pod := range e.view.PodsIn(namespace) {
+		if pod.Node() == cluster.NoNode || !pod.Displaced() && !pod.Stays() {
+			continue
+		}
+		if pod.Controller != controller || pod.Spec.PriorityClassName != class {
+			controller, class, next = pod.Controller, pod.Spec.PriorityClassName, e.priorityToday(pod)
+		}
+		if next > e.view.PriorityOf(pod) {
+			found = append(found, promotion{pod, next})
+		}
+	}
+	return found
+}
+
+// priorityToday bounds what admission would give a pod now. Its class may be an earlier default, or a webhook's choice.
+func (e *Explorer) priorityToday(pod *cluster.Pod) int32 {
+	own, _ := e.view.PriorityNamed(pod.Spec.PriorityClassName)
+	if owner := e.view.Existing(pod.Controller); owner != nil {
+		if workload, ok := kinds.Read(owner.Value); ok && workload.Spec.PriorityClassName != pod.Spec.PriorityClassName {
+			stated, _ := e.view.PriorityNamed(workload.Spec.PriorityClassName)
+			return max(own.Value, stated.Value)
+		}
+	}
+	return own.Value
+}
+
+// nextPriorityOf bounds the priority of a running pod's replacement. It is the same for all pods of a sort.
+func (e *Explorer) nextPriorityOf(pod *cluster.Pod) int32 {
+	if to, promoted := e.promotions().bySort[pod.Sort()]; promoted {
+		return to
+	}
+	return e.view.PriorityOf(pod)
+}
+
 // promotedTo lists the workloads with a pod below a priority whose replacement is not.
 func (e *Explorer) promotedTo(priority int32) []*control.Workload {
-	if e.large() {
-		return nil
-	}
 	return e.promoted.Get(priority, func() []*control.Workload {
 		var found workloadSet
-		reaches := map[string]bool{}
-		for n := range e.view.NodesBelow(priority).All() {
-			for _, pod := range e.view.Nodes[n].Pods {
-				name := pod.Spec.PriorityClassName
-				if _, known := reaches[name]; !known {
-					class, _ := e.view.PriorityNamed(name)
-					reaches[name] = class.Value >= priority
-				}
-				if reaches[name] && e.view.Yields(pod, priority) && (pod.Displaced() || pod.Stays()) {
-					found.add(e.Catalog.Of(pod))
-				}
+		for _, p := range e.promotions().all {
+			if p.to >= priority && e.view.Yields(p.pod, priority) {
+				found.add(e.Catalog.Of(p.pod))
 			}
 		}
 		return found.sorted()
@@ -39,6 +96,7 @@ func (p *play) victimsStayBelow(priority int32) bool {
 }
 
 // promotedVictims lists the workloads that a rollout or a restart may preempt, and then lose its room to.
+// It stops at more than can take part.
 func (p *play) promotedVictims() []*control.Workload {
 	if !p.ownPhase() {
 		return nil
@@ -48,5 +106,12 @@ func (p *play) promotedVictims() []*control.Workload {
 	if len(promoted) == 0 || !p.subjectMayPreempt() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(promoted), func(w *control.Workload) bool { return !p.nodesOf(w).Meets(own.On) })
+	return p.promotedNear.Get(own.On.Digest().Int(int(own.Priority)), func() (near []*control.Workload) {
+		for i := 0; i < len(promoted) && len(near) <= mostActors; i++ {
+			if p.nodesOf(promoted[i]).Meets(own.On) {
+				near = append(near, promoted[i])
+			}
+		}
+		return near
+	})
 }

@@ -116,7 +116,7 @@ func (e *Explorer) suspectsNear(near map[int32]cluster.NodeSet) cluster.Namespac
 	question.Answer = func(namespace string) (namespaceSuspects, bool) {
 		var pods []*cluster.Pod
 		for _, pod := range e.view.PodsIn(namespace) {
-			if nodes := near[e.view.PriorityOf(pod)]; nodes.Exists() && e.replacementLike(pod).On.Within(nodes) {
+			if nodes := near[e.nextPriorityOf(pod)]; nodes.Exists() && e.replacementLike(pod).On.Within(nodes) {
 				pods = append(pods, pod)
 			}
 		}
