@@ -13,9 +13,12 @@ import (
 // newDefault is a default class that came after the pods which are beforeDefault.
 var newDefault = priorityClass("usual", 7, "globalDefault: true")
 
-func beforeDefault(objects []string) []string {
+func beforeDefault(objects []string) []string { return madeAs("priority: 0", objects) }
+
+// madeAs gives a workload's pods a field that its template lacks.
+func madeAs(field string, objects []string) []string {
 	for i := 1; i < len(objects); i++ {
-		objects[i] = strings.Replace(objects[i], "nodeName:", "priority: 0, nodeName:", 1)
+		objects[i] = strings.Replace(objects[i], "nodeName:", field+", nodeName:", 1)
 	}
 	return objects
 }
@@ -33,6 +36,7 @@ func withoutZone(name string, cpus int) string {
 // In each of these, a step of some other pod breaks what a count would like to take for granted.
 func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 	t.Parallel()
+	padding := idleNodes(t)
 	stateful := app{kind: "StatefulSet", name: "web", replicas: 1, cpu: 2, spec: claimTemplate}
 	even := app{
 		kind: "StatefulSet", name: "web", replicas: 3, cpu: 1, spec: claimTemplate, pod: spreadOver("web", zoneKey),
@@ -151,6 +155,31 @@ func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 			want: "outage always, pending sometimes",
 		},
 		{
+			name: "a displaced pod's class has been raised", scenario: "node-loss=t1",
+			cluster: join(
+				nodes(2, "a1", "t1"), deployed("web", 2, "priorityClassName: middle", "a1"),
+				beforeDefault(deployed("db", 2, "priorityClassName: high", "t1")),
+			),
+			want: "pending always",
+		},
+		{
+			name: "the same at any node", scenario: "drain",
+			cluster: join(
+				nodes(2, "a1", "t1"), nodes(1, "b1"), deployed("web", 2, "", "a1"),
+				beforeDefault(deployed("db", 1, inZones("high", "a"), "b1")), deployed("queue", 1, inZone("t"), "t1"),
+				list(budget("web", "minAvailable: 1")),
+			),
+			want: "blocked always, pending always",
+		},
+		{
+			name: "another class has become the default", scenario: "node-loss=t1",
+			cluster: join(
+				list(newDefault), nodes(2, "a1", "t1"), deployed("web", 2, "priorityClassName: middle", "a1"),
+				madeAs("priorityClassName: middle", app{kind: "StatefulSet", name: "db", replicas: 1, cpu: 2}.running("t1")),
+			),
+			want: "pending always",
+		},
+		{
 			name: "a drain that hangs leaves a pod that the spread does not count", kind: "StatefulSet",
 			scenario: "drain+restart",
 			cluster: join(
@@ -164,6 +193,18 @@ func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 				nodes(2, "a1", "t1"), deployed("batch", 2, "", "a1"), deployed("web", 1, inZones("high", "a"), "t1", "t1"),
 			),
 			want: "unavailable sometimes",
+		},
+		{
+			name: "a deploy takes the room that a replacement needs", scenario: "drain=t1",
+			cluster: join(nodes(2, "a1", "t1"), deployed("web", 1, "", "t1", "t1")),
+			apply:   list(app{kind: "Deployment", name: "db", replicas: 1, cpu: 2}.String()),
+			want:    "pending always, unavailable always",
+		},
+		{
+			name: "a deploy frees it", scenario: "drain=t1",
+			cluster: join(nodes(2, "a1", "t1"), deployed("web", 1, "", "t1", "t1"), deployed("db", 2, inZone("a"), "a1")),
+			apply:   list(app{kind: "Deployment", name: "db", cpu: 2, pod: inZone("a")}.String()),
+			want:    "unavailable sometimes",
 		},
 		{
 			name: "a loss preempts the pod that a rollout would stop", kind: "StatefulSet", scenario: "zone-loss+rollout",
@@ -213,6 +254,14 @@ func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 				}
 				if got := effectsOn(t, model, cmp.Or(c.kind, "Deployment"), request); got != c.want {
 					t.Errorf("with unreduced %v, web has %q, want %q", unreduced, got, c.want)
+				}
+			}
+			// A chain could aim at the idle nodes.
+			if !strings.Contains(c.scenario, "+") {
+				large := load(append(parse(t, manifest.Cluster, join(classes, c.cluster)...), padding...))
+				request := engine.Request{Apply: parse(t, manifest.Manifests, c.apply...), Scenarios: list(selection(c.scenario))}
+				if got := effectsOn(t, large, cmp.Or(c.kind, "Deployment"), request); got != c.want {
+					t.Errorf("on a large cluster, web has %q, want %q", got, c.want)
 				}
 			}
 		})

@@ -20,11 +20,7 @@ import (
 func TestTangledWorkloadsFareAsByBruteForce(t *testing.T) {
 	t.Parallel()
 	all, compared, troubled := seeds(t, 200), 0, 0
-	var idle []string
-	for i := range 501 {
-		idle = append(idle, object("v1", "Node", fmt.Sprint("name: z", i), "spec: {taints: [{key: z, effect: NoSchedule}]}"))
-	}
-	padding := parse(t, manifest.Cluster, idle...)
+	padding := idleNodes(t)
 	for _, seed := range all {
 		g := newTangle(rand.New(rand.NewPCG(seed, 7)))
 		request := engine.Request{
@@ -67,6 +63,16 @@ func TestTangledWorkloadsFareAsByBruteForce(t *testing.T) {
 	if len(all) >= 100 && (compared < len(all)/2 || troubled < compared/5 || troubled > compared*9/10) {
 		t.Error("the situations no longer test both verdicts")
 	}
+}
+
+// idleNodes take no pod, and are enough to make a cluster large.
+func idleNodes(t *testing.T) []*manifest.Object {
+	t.Helper()
+	var idle []string
+	for i := range 501 {
+		idle = append(idle, object("v1", "Node", fmt.Sprint("name: z", i), "spec: {taints: [{key: z, effect: NoSchedule}]}"))
+	}
+	return parse(t, manifest.Cluster, idle...)
 }
 
 // troubles is verdicts without the notes that a pod waits for a new node. Those

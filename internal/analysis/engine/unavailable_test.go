@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/analysis/need"
 	"github.com/berth/berth/internal/analysis/scenario"
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
 
@@ -27,7 +28,29 @@ func TestAvailability(t *testing.T) {
 	three := nodes(2, "a1", "b1", "c1")
 	db := app{kind: "StatefulSet", name: "db", replicas: 3, cpu: 1}
 	urgent := app{kind: "Deployment", name: "urgent", replicas: 1, cpu: 1, pod: "priorityClassName: high"}
+	// Each member is a workload of its own, under one budget.
+	members := func(kind, limit string) []string {
+		objects := join(nodes(8, "a1", "b1"), list(sharedBudget(limit)))
+		for name, node := range map[string]string{"m1": "a1", "m2": "a1", "m3": "b1"} {
+			m := single(kind, name, 1)
+			m.annotations = "berth.dev/group: all, " + majority
+			objects = append(objects, m.running(node)...)
+		}
+		return objects
+	}
+	inRace := list(
+		"m1 drain: note unavailable sometimes",
+		"m2 drain: note unavailable sometimes",
+		"m3 drain: note unavailable sometimes",
+	)
 	tell(t, []story{
+		{
+			name:    "a member with no pod drops out of a budget",
+			cluster: members("StatefulSet", "maxUnavailable: 1"), scenario: "drain=a1",
+			want: inRace, says: list("can leave 1 of 3 members", "one that has none is not missed"),
+		},
+		{name: "and out of a share", cluster: members("Deployment", "minAvailable: 50%"), scenario: "drain", want: inRace},
+		{name: "a plain count misses it", cluster: members("StatefulSet", "minAvailable: 2"), scenario: "drain"},
 		{
 			name:     "a zone that holds two of three",
 			cluster:  join(nodes(2, "a1", "a2", "b1", "c1"), stating(majority, db.running("a1", "a2", "b1")...)),
@@ -174,5 +197,45 @@ func TestChainsAreJudgedAsByBruteForce(t *testing.T) {
 	); len(all) >= 30 &&
 		compared < len(all)/3 {
 		t.Error("too few to show anything")
+	}
+}
+
+func TestAnUpgradeComesToTheReplacementOfAnUnreadyPod(t *testing.T) {
+	t.Parallel()
+	running := needing(1, deployed("web", 1, "", "a1"))
+	running[1] += "\nstatus: {phase: Running, conditions: [{type: Ready, status: 'False'}]}"
+	tell(t, []story{{
+		name: "on a later node", scenario: "upgrade", cluster: join(nodes(2, "a1", "b1"), running),
+		want: list("web upgrade: warning unavailable sometimes"),
+	}})
+}
+
+// The neighbours fill b1 before the restart, so both pods are sure to stay on a1.
+func TestAChainDoesNotCountOnRoomThatOthersHaveTaken(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name             string
+		neighbours, pods int
+		want, leavesOpen string
+	}{
+		{"a few are played", 1, 2, "outage always", ""},
+		{"a crowd leaves it open", 4, 5, "outage sometimes", "outage: seen; may be certain"},
+	} {
+		var apply []string
+		for i := range c.neighbours {
+			apply = append(
+				apply,
+				app{kind: "Deployment", name: fmt.Sprint("n", i), replicas: c.pods, cpu: 1, pod: inZone("b")}.String(),
+			)
+		}
+		cluster := join(nodes(4, "a1"), nodes(c.neighbours*c.pods, "b1"), deployed("web", 1, "", "a1", "a1"))
+		result := check(t, load(parse(t, manifest.Cluster, cluster...)), engine.Request{
+			Apply: parse(t, manifest.Manifests, apply...), Scenarios: list(selection("restart+node-loss=a1")),
+			Only: list(manifest.Ref{Kind: "Deployment", Namespace: "default", Name: "web"}), VerdictsOnly: true,
+		}).Results[0]
+		open := strings.Join(result.Open, ", ")
+		if got := effects(result); !strings.HasPrefix(got, c.want) || !strings.Contains(open, c.leavesOpen) {
+			t.Errorf("%s: web has %q, and leaves open %q", c.name, got, open)
+		}
 	}
 }

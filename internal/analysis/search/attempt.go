@@ -17,9 +17,23 @@ type result struct {
 	*search
 	proven  bool
 	guesses []string
+	// doubted holds the effects that hang on outsiders who were too many to play.
+	doubted effects
 }
 
 func (r *result) always(bit effects) bool { return r.seen&bit != 0 && r.avoided&bit == 0 }
+
+// hangsOnOutsiders returns the effects whose certainty depends on the room that outsiders take or give back.
+func (r *result) hangsOnOutsiders() (doubted effects) {
+	sometimes := r.seen & r.avoided & r.can
+	if r.forestalled {
+		doubted = sometimes
+	}
+	if r.relieved {
+		doubted |= unavailable &^ sometimes
+	}
+	return doubted
+}
 
 // alwaysStarves needs every history to have been seen, since no search has that as its goal.
 func (r *result) alwaysStarves() bool { return r.always(starved) && !r.shortcut && !r.cut }
@@ -116,6 +130,10 @@ func (p *play) answer(r *result) Answer {
 	}
 	if !r.proven {
 		answer.open = openSides{unseen: r.can &^ r.seen, unavoided: r.seen & r.avoid &^ r.avoided}
+	}
+	if r.doubted != 0 {
+		answer.Exhaustive = false
+		answer.open = answer.open.or(openSides{unseen: r.doubted &^ r.seen, unavoided: r.doubted & r.seen})
 	}
 	for _, e := range reported {
 		bit := e.Bit()

@@ -60,6 +60,7 @@ func (s *search) observe(p *control.Pod, feasible cluster.NodeSet) {
 		if feasible.Empty() {
 			s.observeStuck(p)
 		}
+		s.observeReplacement(p, feasible)
 		return
 	}
 	if vacated := s.outside().vacated; !vacated.Empty() && s.sim.PassingRules(p.Pod).Drop(feasible).Meets(vacated) {
@@ -69,10 +70,43 @@ func (s *search) observe(p *control.Pod, feasible cluster.NodeSet) {
 		s.observeStuck(p)
 		return
 	}
-	s.touchy = s.touchy || !feasible.Within(s.symmetry.Robust)
+	if !feasible.Within(s.symmetry.Robust) {
+		s.touchy, s.forestalled = true, s.forestalled || s.afterOutsiders()
+	}
 	if !s.bound && !s.disturbed && s.mayBeShutOut(p, feasible) {
 		s.disturbed = true
 	}
+}
+
+// observeReplacement notes where outsiders decide whether a dip can be avoided. In the last phase they can wait
+// until the replacement has its node. But they may have taken its room before, or give it room that it lacks.
+func (s *search) observeReplacement(p *control.Pod, feasible cluster.NodeSet) {
+	switch {
+	case s.everyone:
+	case feasible.Empty():
+		vacated := s.outside().vacated
+		s.relieved = s.relieved || !vacated.Empty() && s.sim.PassingRules(p.Pod).Meets(vacated)
+	case s.forestalled:
+	case s.Scenario.Before().Displaces():
+		s.forestalled = s.mayBeShutOut(p, feasible)
+	default:
+		s.forestalled = s.mayBeShutOutBy(s.outsideAt(inDeploy).load, p, feasible)
+	}
+}
+
+// afterOutsiders reports whether, in a chain, outsiders have had their turn before a choice that still matters.
+func (s *search) afterOutsiders() bool {
+	if s.everyone || s.at < inTrial || !s.Scenario.IsChain() {
+		return false
+	}
+	if s.inLastPhase() {
+		return s.Scenario.Before().Displaces()
+	}
+	return !s.holdsAllUnderWay()
+}
+
+func (p *play) holdsAllUnderWay() bool {
+	return !slices.ContainsFunc(p.deploying, func(w *control.Workload) bool { return !p.takesPart(w) })
 }
 
 // The most victims that one search lists.
@@ -127,7 +161,10 @@ func (s *search) mayUseUpPool() bool {
 
 // mayBeShutOut reports whether the load could close every node that would take a pod now.
 func (s *search) mayBeShutOut(p *control.Pod, feasible cluster.NodeSet) bool {
-	load := s.outside().load
+	return s.mayBeShutOutBy(s.outside().load, p, feasible)
+}
+
+func (s *search) mayBeShutOutBy(load *prove.Load, p *control.Pod, feasible cluster.NodeSet) bool {
 	if load == nil || feasible.Meets(s.symmetry.Spacious) {
 		return false
 	}
@@ -206,9 +243,11 @@ type outside struct {
 }
 
 // outside returns that of the present point.
-func (s *search) outside() *outside {
+func (s *search) outside() *outside { return s.outsideAt(s.at) }
+
+func (s *search) outsideAt(at stage) *outside {
 	p, t, key := s.play, target{}, ""
-	if s.at >= inTrial {
+	if at >= inTrial {
 		if len(s.targets) > 0 {
 			if t = s.current; !t.nodes.Exists() {
 				t = s.lastTarget()
@@ -220,7 +259,7 @@ func (s *search) outside() *outside {
 		switch {
 		case t.nodes.Exists():
 			p = p.on(t)
-		case s.at < inTrial || len(s.targets) > 0:
+		case at < inTrial || len(s.targets) > 0:
 			p = p.deployOnly()
 		}
 		s.outsides[key] = &outside{p.loadOn(t), p.vacatedByOutsiders()}
@@ -272,7 +311,7 @@ func (x examination) goFirst(p *play, open *part) {
 	if x.stranded {
 		sure |= pending
 	}
-	alone := !slices.ContainsFunc(p.deploying, func(w *control.Workload) bool { return !p.takesPart(w) })
+	alone := p.holdsAllUnderWay()
 	// Between two phases the others have their turn.
 	onePhase := p.played().OnlyDeploys() || (alone || p.undisturbed) && !p.Scenario.IsChain()
 	onePhase = onePhase && (alone || !slices.ContainsFunc(p.deploying, hasPrevious))

@@ -113,14 +113,15 @@ func (p *play) guarded(q *need.Quorum) bool {
 // breakingTargets lists the targets that hold too many of a quorum's pods, which stay where they run until then.
 func (p *play) breakingTargets(q *need.Quorum) []target {
 	var serving, own []cluster.NodeID
+	last := p.Scenario.Last()
 	for _, w := range q.Members {
 		for _, pod := range w.Running {
-			if pod.Ready() && pod.Node() != cluster.NoNode {
-				serving = append(serving, pod.Node())
+			// An upgrade may come to the ready replacement of a pod that was not.
+			if n := pod.Node(); n != cluster.NoNode && (pod.Ready() || !last.TakesTarget() && p.targeted.Has(n)) {
+				serving = append(serving, n)
 			}
 		}
 	}
-	last := p.Scenario.Last()
 	if last.Means == scenario.Killing && !p.Workload.Deploying() {
 		for _, pod := range p.Workload.Running {
 			own = append(own, pod.Node())

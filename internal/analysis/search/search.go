@@ -87,6 +87,9 @@ type findings struct {
 type pressure struct {
 	// touchy: they could close some node that a pod may take.
 	touchy bool
+	// forestalled: they may have taken the room that a history uses, in a phase before.
+	// relieved: they could give room to the replacement that a quorum waits for.
+	forestalled, relieved bool
 	// disturbed: they could close all or open one, or a pod could preempt some, which outranked then lists.
 	disturbed bool
 	outranked []*cluster.Pod

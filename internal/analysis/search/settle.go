@@ -129,14 +129,22 @@ func (x examination) take(p *play, r *result) bool {
 // search. They leave no pod stuck, but they sway the scores, and which of the histories can happen.
 // Those under the same budget decide whether it is left unmet.
 func (p *play) steadied(r *result, x examination) (*play, *result) {
-	if r.proven && r.seen&r.can != 0 && (r.touchy || p.sharesBudgetWithLost()) {
-		if wider, ok := p.withOutsiders(nil); ok && !wider.inCrowd() && len(wider.participants) > len(p.participants) {
-			if more := wider.attempt(max(x.allowance, p.MaxStates/widenedShare/widenedShare), false); more.proven &&
-				(more.search == nil || !more.disturbed) {
-				return wider, more
-			}
-		}
+	doubted := r.hangsOnOutsiders()
+	if !r.proven || doubted == 0 && (r.seen&r.can == 0 || !r.touchy && !p.sharesBudgetWithLost()) {
+		return p, r
 	}
+	wider, ok := p.withOutsiders(nil)
+	if ok && len(wider.participants) == len(p.participants) {
+		return p, r
+	}
+	if ok && !wider.inCrowd() {
+		more := wider.attempt(max(x.allowance, p.MaxStates/widenedShare/widenedShare), false)
+		if more.proven && (more.search == nil || !more.disturbed) {
+			return wider, more
+		}
+		x.cut = x.cut || doubted != 0 && !more.disturbed
+	}
+	r.doubted = doubted
 	return p, r
 }
 

@@ -36,9 +36,7 @@ func (sim *Simulation) Moves(policy Policy) []Move {
 	if policy.Prompt && len(moves) > before {
 		return moves[before:]
 	}
-	if sim.lazyCreate {
-		sim.creationMoves(add)
-	}
+	sim.creationMoves(add)
 	sim.nodeMoves(sim.pods.all(), add)
 	var pending []*Pod
 	for _, p := range sim.pods.all() {
@@ -74,9 +72,11 @@ func (p *Pod) twin(other *Pod) bool {
 }
 
 func (sim *Simulation) creationMoves(add func(Move)) {
-	sim.claims.eachUnmade(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
+	if sim.lazyCreate {
+		sim.claims.eachUnmade(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
+	}
 	for _, a := range sim.Actors {
-		if a.released > 0 {
+		if a.released > 0 && sim.createsLazily(a) {
 			sim.creationMovesOf(a, add)
 		}
 	}
