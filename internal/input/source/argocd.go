@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -29,6 +30,10 @@ type application struct {
 	Source         map[string]any
 	Sources        []map[string]any
 	SourceHydrator struct{ DrySource map[string]any }
+	SyncPolicy     struct {
+		SyncOptions              []string
+		ManagedNamespaceMetadata *commonMetadata
+	}
 }
 
 // applicationSource is one source of an Application.
@@ -58,8 +63,8 @@ type argoKustomize struct {
 }
 
 type argoDirectory struct {
-	Recurse          bool
-	Include, Exclude string
+	Recurse, DisableExtensionFilter bool
+	Include, Exclude                string
 }
 
 // argoSync is an Application while its sources are rendered.
@@ -74,9 +79,7 @@ func (d *deployer) renderApplication(ctx context.Context) error {
 	if err := d.decode(&spec); err != nil {
 		return err
 	}
-	if to := cmp.Or(spec.Destination.Name, strings.TrimSuffix(spec.Destination.Server, "/")); !isInCluster(to) {
-		d.cluster = strings.TrimPrefix(to, "https://")
-	}
+	d.cluster = clusterAt(cmp.Or(spec.Destination.Name, spec.Destination.Server), d.host)
 	s := &argoSync{deployer: d, namespace: spec.Destination.Namespace}
 	written, fieldOf := spec.Sources, func(i int) []string { return []string{"spec", "sources", index(i)} }
 	if len(written) == 0 && spec.Source != nil {
@@ -88,9 +91,10 @@ func (d *deployer) renderApplication(ctx context.Context) error {
 	} else if len(written) == 0 {
 		return errors.New("it has no source")
 	}
-	for i, one := range written {
+	for i := range written {
+		written[i] = withoutIdleTools(written[i])
 		source := applicationSource{field: fieldOf(i)}
-		if err := decodeJSON(one, &source); err != nil {
+		if err := decodeJSON(written[i], &source); err != nil {
 			return err
 		}
 		s.sources = append(s.sources, source)
@@ -103,11 +107,60 @@ func (d *deployer) renderApplication(ctx context.Context) error {
 		}
 	}
 	s.keepLast()
+	if policy := spec.SyncPolicy; slices.Contains(policy.SyncOptions, "CreateNamespace=true") {
+		failures = append(failures, s.manageNamespace(policy.ManagedNamespaceMetadata))
+	}
 	return errors.Join(failures...)
 }
 
-func isInCluster(destination string) bool {
-	return destination == "" || destination == "in-cluster" || strings.HasPrefix(destination, "https://kubernetes.default")
+// withoutIdleTools drops the settings of a tool that say nothing. Argo CD then goes by the folder's files.
+func withoutIdleTools(source map[string]any) map[string]any {
+	says := func(value any) bool {
+		return !slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, string(jsonOf(value)))
+	}
+	source = maps.Clone(source)
+	for _, tool := range []string{"helm", "kustomize", "directory"} {
+		if settings, ok := source[tool].(map[string]any); ok &&
+			!slices.ContainsFunc(slices.Collect(maps.Values(settings)), says) {
+			delete(source, tool)
+		}
+	}
+	return source
+}
+
+// tools names those that a source has settings for.
+func (source applicationSource) tools() (names []string) {
+	for name, set := range map[string]bool{
+		"helm": source.Helm != nil, "kustomize": source.Kustomize != nil,
+		"directory": source.Directory != nil, "plugin": source.Plugin != nil,
+	} {
+		if set {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// manageNamespace makes the Namespace that Argo CD does, whose labels may enforce Pod Security or be selected.
+func (s *argoSync) manageNamespace(managed *commonMetadata) error {
+	if managed == nil || s.namespace == "" {
+		return nil
+	}
+	metadata := map[string]any{"name": s.namespace, "labels": managed.Labels, "annotations": managed.Annotations}
+	object := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+	return s.addMade(object, managedSource{s.Object})
+}
+
+// managedSource leads from a Namespace to the Application that asks for it.
+type managedSource struct{ application *manifest.Object }
+
+func (m managedSource) Locate(field string) manifest.Position {
+	steps := manifest.Steps(field)
+	if len(steps) < 2 || steps[1] == "name" {
+		return m.application.Locate("spec.destination.namespace")
+	}
+	return m.application.Locate("spec.syncPolicy.managedNamespaceMetadata" + fieldOf(steps[1:]...))
 }
 
 // keepLast lets a later source replace an object of an earlier one, as Argo CD does.
@@ -150,8 +203,10 @@ func (s *argoSync) render(ctx context.Context, source applicationSource, written
 	if err := s.override(&source, written, folder); err != nil {
 		return err
 	}
-	byFiles := source.Helm == nil && source.Kustomize == nil && source.Directory == nil
-	switch {
+	tools := source.tools()
+	switch byFiles := len(tools) == 0; {
+	case len(tools) > 1:
+		return fmt.Errorf("its source has settings for %s, and Argo CD takes only one", strings.Join(tools, " and "))
 	case source.Plugin != nil:
 		return fmt.Errorf("it needs the plugin %s, and berth runs none; pipe its output to `berth check -`",
 			cmp.Or(source.Plugin.Name, "that Argo CD finds for "+source.Path))
@@ -260,7 +315,7 @@ func (s *argoSync) renderDirectory(ctx context.Context, options argoDirectory, t
 				failures,
 				fileError(s.repo.shown(file), errors.New("berth does not run jsonnet; pipe its output to `berth check -`")),
 			)
-		case extension == ".yaml" || extension == ".yml" || extension == ".json":
+		case extension == ".yaml" || extension == ".yml" || extension == ".json" || options.DisableExtensionFilter:
 			s.reach.read(file)
 			failures = append(failures, s.readManifests(ctx, t, file))
 		}

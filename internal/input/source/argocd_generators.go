@@ -15,7 +15,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
@@ -27,11 +26,8 @@ type generator struct {
 		Elements     []map[string]any
 		ElementsYaml string
 	}
-	Git      *gitGenerator
-	Clusters *struct {
-		Selector metav1.LabelSelector
-		Values   map[string]string
-	}
+	Git           *gitGenerator
+	Clusters      *clusterGenerator
 	Matrix, Merge *struct {
 		Generators []map[string]any
 		MergeKeys  []string
@@ -47,9 +43,6 @@ type gitGenerator struct {
 	}
 	Values map[string]string
 }
-
-var errUnknownClusters = errors.New("its clusters generator needs the clusters that Argo CD knows, " +
-	"and the repository has none; name a file with their Secrets as another PATH")
 
 // generate may return parameters beside an error, where some are missing.
 func (s *applicationSet) generate(ctx context.Context, written map[string]any) (all []parameters, err error) {
@@ -69,7 +62,7 @@ func (s *applicationSet) generate(ctx context.Context, written map[string]any) (
 	case g.Git != nil:
 		all, err = s.fromGit(ctx, g.Git)
 	case g.Clusters != nil:
-		all, err = s.fromClusters(&g.Clusters.Selector, g.Clusters.Values)
+		all, err = s.fromClusters(g.Clusters)
 	case g.Matrix != nil:
 		all, err = s.product(ctx, g.Matrix.Generators)
 	case g.Merge != nil:
@@ -82,11 +75,28 @@ func (s *applicationSet) generate(ctx context.Context, written map[string]any) (
 	if g.Selector == nil {
 		return all, err
 	}
-	selector, badSelector := metav1.LabelSelectorAsSelector(g.Selector)
-	if badSelector != nil {
-		return nil, badSelector
+	all, badSelector := selected(all, g.Selector)
+	return all, cmp.Or(badSelector, err)
+}
+
+// selected is not Kubernetes' own selector, which would refuse a value such as a URL.
+func selected(all []parameters, selector *metav1.LabelSelector) ([]parameters, error) {
+	rules := slices.Clone(selector.MatchExpressions)
+	for key, value := range selector.MatchLabels {
+		rules = append(rules, metav1.LabelSelectorRequirement{Key: key, Operator: "In", Values: []string{value}})
 	}
-	return slices.DeleteFunc(all, func(p parameters) bool { return !selector.Matches(labels.Set(flattened("", p))) }), err
+	for _, rule := range rules {
+		wanted := rule.Operator == "In" || rule.Operator == "Exists"
+		byValue := rule.Operator == "In" || rule.Operator == "NotIn"
+		if !wanted && !byValue && rule.Operator != "DoesNotExist" {
+			return nil, fmt.Errorf("%q is no operator of a selector", rule.Operator)
+		}
+		all = slices.DeleteFunc(all, func(p parameters) bool {
+			value, found := flattened("", p)[rule.Key]
+			return wanted != (found && (!byValue || slices.Contains(rule.Values, value)))
+		})
+	}
+	return all, nil
 }
 
 func sortedKeys[Value any](values map[string]Value) []string { return slices.Sorted(maps.Keys(values)) }
@@ -140,12 +150,11 @@ func (s *applicationSet) product(ctx context.Context, generators []map[string]an
 	}
 	firsts, failure := s.generate(ctx, generators[0])
 	for _, first := range firsts {
-		// The second generator may use the first's parameters. Its values are filled with its own too, so later.
 		second, err := s.fill(withoutValues(generators[1]), first)
 		if err != nil {
 			return nil, err
 		}
-		seconds, err := s.generate(ctx, merged(generators[1], second.(map[string]any)))
+		seconds, err := s.generate(ctx, merged(s.withKnownValues(generators[1], first), second.(map[string]any)))
 		failure = cmp.Or(failure, err)
 		for _, p := range seconds {
 			if all = append(all, merged(p, first)); len(all) > maxDeployers {
@@ -154,6 +163,20 @@ func (s *applicationSet) product(ctx context.Context, generators []map[string]an
 		}
 	}
 	return all, failure
+}
+
+// withKnownValues fills those of a generator's values that need no parameters but these. Its own fill the rest.
+func (s *applicationSet) withKnownValues(written map[string]any, p parameters) map[string]any {
+	strict := applicationSet{GoTemplate: s.GoTemplate, GoTemplateOptions: []string{"missingkey=error"}}
+	for _, kind := range sortedKeys(written) {
+		values, _ := valueAt(written, kind, "values").(map[string]any)
+		for key, value := range values {
+			if filled, err := strict.fill(value, p); err == nil {
+				written = merged(written, nested([]string{kind, "values", key}, filled))
+			}
+		}
+	}
+	return written
 }
 
 func withoutValues(written map[string]any) map[string]any {
@@ -194,63 +217,6 @@ func (s *applicationSet) merge(
 		}
 	}
 	return all, failure
-}
-
-// fromClusters takes the clusters that are declared as Secrets. Argo CD's own needs none, and has no labels.
-func (s *applicationSet) fromClusters(
-	wanted *metav1.LabelSelector,
-	values map[string]string,
-) (all []parameters, _ error) {
-	selector, err := metav1.LabelSelectorAsSelector(wanted)
-	if err != nil {
-		return nil, err
-	}
-	known := maps.Clone(s.deployer.unit.known.objects)
-	maps.Copy(known, s.deployer.unit.supplied.objects)
-	var clusters []map[string]any
-	declared, hasOwn := false, false
-	for _, secret := range known {
-		own := secret.Value.(metav1.Object)
-		if secret.Kind != "Secret" || own.GetLabels()["argocd.argoproj.io/secret-type"] != "cluster" {
-			continue
-		}
-		data := secret.data()
-		declared, hasOwn = true, hasOwn || isInCluster(data["server"])
-		if selector.Matches(labels.Set(own.GetLabels())) {
-			metadata := merged(map[string]any{"labels": map[string]any{}, "annotations": map[string]any{}},
-				writtenOf(secret.Object)["metadata"].(map[string]any))
-			clusters = append(clusters, clusterParameters(data["name"], data["server"], data["project"], metadata))
-		}
-	}
-	if selector.Empty() && !hasOwn {
-		metadata := map[string]any{"labels": map[string]any{}, "annotations": map[string]any{}}
-		clusters = append(clusters, clusterParameters("in-cluster", "https://kubernetes.default.svc", "", metadata))
-	}
-	slices.SortFunc(
-		clusters,
-		func(a, b map[string]any) int { return strings.Compare(textAt(a, "name"), textAt(b, "name")) },
-	)
-	for _, cluster := range clusters {
-		p, err := s.withValues(s.shaped(cluster), values)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, p)
-	}
-	if !declared {
-		return all, errUnknownClusters
-	}
-	return all, nil
-}
-
-func clusterParameters(name, server, project string, metadata map[string]any) map[string]any {
-	return map[string]any{
-		"name":           name,
-		"nameNormalized": normalized(name),
-		"server":         server,
-		"project":        project,
-		"metadata":       metadata,
-	}
 }
 
 func (s *applicationSet) fromGit(ctx context.Context, g *gitGenerator) (all []parameters, _ error) {

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/berth/berth/internal/input/helm"
 )
@@ -43,10 +42,9 @@ func (s *argoSync) renderHelm(ctx context.Context, source applicationSource, t *
 		cmp.Or(options.Namespace, s.namespace),
 		s.destination(),
 	)
+	r.namespace = s.namespace
 	r.base.APIVersions = slices.Concat(r.base.APIVersions, options.APIVersions)
-	if stated, err := version.ParseGeneric(options.KubeVersion); err == nil {
-		r.base.Minor = int(stated.Minor())
-	}
+	r.base.Minor = minorOf(options.KubeVersion, r.base.Minor)
 	var chartErr error
 	if t == nil {
 		r.base.Chart, chartErr = s.findChart(ctx, chartOf(source))
@@ -57,12 +55,7 @@ func (s *argoSync) renderHelm(ctx context.Context, source applicationSource, t *
 	// The files are read even if the chart is lacking, so that they count as part of this Application.
 	files := valueFiles{s, source, t, folder, r.base.Chart}
 	var valuesErr error
-	for _, name := range options.ValueFiles {
-		layers, err := files.layers(ctx, name)
-		if r.layers = append(r.layers, layers...); !options.IgnoreMissingValueFiles || !errors.Is(err, os.ErrNotExist) {
-			valuesErr = cmp.Or(valuesErr, err)
-		}
-	}
+	r.layers, valuesErr = files.all(ctx, options)
 	if err := cmp.Or(chartErr, valuesErr); err != nil {
 		return err
 	}
@@ -183,6 +176,28 @@ func (v valueFiles) read(ctx context.Context, name string) (file string, text []
 	return file, text, err
 }
 
+// all reads the values files in order. A pattern does not take one that is named, or that another has taken.
+func (v valueFiles) all(ctx context.Context, options *argoHelm) (all []*layer, failure error) {
+	matched, taken := map[*layer]bool{}, map[string]bool{}
+	for _, name := range options.ValueFiles {
+		layers, err := v.layers(ctx, name)
+		if all = append(all, layers...); !options.IgnoreMissingValueFiles || !errors.Is(err, os.ErrNotExist) {
+			failure = cmp.Or(failure, err)
+		}
+		for _, l := range layers {
+			matched[l] = l.file != "" && isPattern(name)
+			taken[l.file] = taken[l.file] || !matched[l]
+		}
+	}
+	return slices.DeleteFunc(all, func(l *layer) bool {
+		again := matched[l] && taken[l.file]
+		taken[l.file] = true
+		return again
+	}), failure
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
+
 func (v valueFiles) layers(ctx context.Context, name string) (layers []*layer, _ error) {
 	t, relative, err := v.place(ctx, name)
 	if err != nil {
@@ -194,7 +209,7 @@ func (v valueFiles) layers(ctx context.Context, name string) (layers []*layer, _
 		return []*layer{{values: values, text: text}}, cmp.Or(err, parseErr)
 	}
 	names := []string{relative}
-	if strings.ContainsAny(relative, "*?[") {
+	if isPattern(relative) {
 		if names, _ = doublestar.Glob(os.DirFS(t.root), relative, doublestar.WithFilesOnly()); len(names) == 0 {
 			return nil, missingPath(relative)
 		}

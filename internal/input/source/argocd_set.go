@@ -92,12 +92,17 @@ func (s *applicationSet) add(pattern map[string]any, p parameters) error {
 	object = merged(object, map[string]any{
 		"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": map[string]any{"namespace": d.Namespace},
 	})
+	return d.addMade(object, generatedSource{s, p})
+}
+
+// addMade adds an object that the tool makes, and that no file holds.
+func (d *deployer) addMade(object map[string]any, source manifest.Source) error {
 	set, err := manifest.ReadPart(d.String(), bytes.NewReader(jsonOf(object)), manifest.Options{})
 	if err != nil {
 		return err
 	}
 	for _, o := range set.Objects {
-		o.Source = generatedSource{s, p}
+		o.Source = source
 	}
 	d.parts = append(d.parts, &part{Set: set, name: d.String()})
 	return nil
@@ -187,7 +192,7 @@ var templateFunctions = sync.OnceValue(func() template.FuncMap {
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
 		delete(functions, name)
 	}
-	functions["normalize"] = normalized
+	functions["normalize"], functions["slugify"] = normalized, slug
 	functions["toYaml"] = func(value any) (string, error) {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
@@ -206,4 +211,24 @@ func normalized(name string) string {
 	const longestName = 253
 	name = notInName.ReplaceAllString(strings.ToLower(name), "-")
 	return strings.Trim(name[:min(len(name), longestName)], "-.")
+}
+
+// slug takes a name, and before it perhaps the most characters and whether to cut only between words.
+func slug(args ...any) string {
+	most, betweenWords := 50, true
+	if len(args) > 1 {
+		most = args[0].(int) // the template reports a panic as its error
+	}
+	if len(args) > 2 {
+		betweenWords = args[1].(bool)
+	}
+	words := strings.FieldsFunc(normalized(args[len(args)-1].(string)), func(c rune) bool { return c == '-' || c == '.' })
+	text := strings.Join(words, "-")
+	if most <= 0 || len(text) <= most {
+		return text
+	}
+	if at := strings.LastIndex(text[:most+1], "-"); betweenWords && at >= 0 {
+		return text[:at]
+	}
+	return text[:most]
 }

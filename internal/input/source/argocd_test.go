@@ -1,6 +1,7 @@
 package source_test
 
 import (
+	"fmt"
 	"testing"
 )
 
@@ -165,8 +166,159 @@ func TestApplicationCharts(t *testing.T) {
 		}),
 		groups: []string{"argo: default/a=29"},
 	}, {
+		name: "a pattern does not take again a file that is named",
+		tree: withChart(files{
+			"argo/all.yaml": application("a", "", "chart", "helm: {valueFiles: [/env/base.yaml, /env/*.yaml]}"),
+			"env/a.yaml":    "web: {count: 4}", "env/base.yaml": "web: {count: 2}",
+		}),
+		groups: []string{"argo: default/a=4"},
+	}, {
+		name:   "the namespace that templates see is not where their objects go",
+		tree:   withChart(files{"argo/all.yaml": application("a", "namespace: shop", "chart", "helm: {namespace: seen}")}),
+		groups: []string{"argo: shop/a=1"},
+	}, {
 		name:    "a values file may not leave the repository",
 		tree:    withChart(files{"argo/all.yaml": application("a", "", "chart", "helm: {valueFiles: [../../values.yaml]}")}),
 		leftOut: []string{"leaves the repository"},
 	}})
+}
+
+func clusterSecret(name, server string) string {
+	return object("v1", "Secret", "name: "+name+", namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}",
+		"stringData: {name: "+name+", server: '"+server+"'}")
+}
+
+func TestApplicationsAsArgoCDReadsThem(t *testing.T) {
+	const east, own = "https://east.example.invalid", "https://kubernetes.default.svc"
+	web := workload("web", "2")
+	overlay := func(app string) files {
+		return files{
+			"argo/a.yaml": app, "web/web.yaml": web,
+			"web/kustomization.yaml": "resources: [web.yaml]\nreplicas: [{name: web, count: 5}]",
+		}
+	}
+	set := func(settings, name, namespace string) files {
+		destination := "namespace: '" + namespace + "'"
+		return files{"web/web.yaml": web, "argo/set.yaml": applicationSet(settings, name, destination, "web")}
+	}
+	twoNames := func(name, server string) files {
+		return files{
+			"web/web.yaml": web, "keep/keep.yaml": budget("keep"),
+			"argo/all.yaml": clusterSecret(name, server) + application("a", "name: "+name, "web") +
+				application("b", "server: '"+server+"'", "keep"),
+		}
+	}
+	play(t, []situation{
+		{
+			name:   "settings that say nothing do not choose the tool",
+			tree:   overlay(application("a", "", "web", "directory: {recurse: false, jsonnet: {}}", "helm: {valueFiles: []}")),
+			groups: []string{"argo: default/web=5"},
+		},
+		{
+			name:    "the settings of two tools are refused",
+			tree:    overlay(application("a", "", "web", "kustomize: {namePrefix: a-}", "helm: {releaseName: a}")),
+			leftOut: []string{"settings for helm and kustomize"},
+		},
+		{
+			name: "a directory may take files of any extension",
+			tree: files{
+				"argo/a.yaml":  application("a", "", "web", "directory: {disableExtensionFilter: true, include: '*.tmpl'}"),
+				"web/web.tmpl": web,
+			},
+			groups: []string{"argo: default/web=2"},
+		},
+		{
+			name: "a second Application of the same name is not dropped in silence",
+			tree: files{
+				"argo/dev.yaml":          application("a", "", "web"),
+				"argo/prod.yaml":         application("a", "", "web", "kustomize: {replicas: [{name: web, count: 9}]}"),
+				"web/kustomization.yaml": "resources: [web.yaml]", "web/web.yaml": web,
+			},
+			groups:  []string{"argo: default/web=2"},
+			leftOut: []string{"(argo/prod.yaml:4): another with this name and a different spec is at argo/dev.yaml:4"},
+		},
+		{
+			name:    "nor is one that a set makes",
+			tree:    set("generators: [{list: {elements: [{to: a}, {to: b}]}}]", "same", "{{to}}"),
+			groups:  []string{"argo: a/web=2"},
+			leftOut: []string{"another with this name"},
+		},
+		{name: "a cluster's name and server are one place", tree: twoNames("east", east), groups: []string{
+			"argo#east: default/web=2 keep",
+		}},
+		{name: "so are those of Argo CD's own", tree: twoNames("hub", own), groups: []string{
+			"argo#hub: default/web=2 keep",
+		}},
+		{
+			name: "clusters that an Application declares",
+			tree: files{
+				"web/web.yaml": web, "clusters/east.yaml": clusterSecret("east", east),
+				"argo/all.yaml": clusterSecret("hub", own) + application("clusters", "", "clusters") +
+					applicationSet("generators: [{clusters: {}}]", "{{name}}", "name: '{{name}}'", "web"),
+			},
+			groups: []string{"argo#east: default/web=2", "argo#hub: default/web=2"},
+		},
+		{
+			name: "clusters as one list",
+			tree: files{
+				"web/web.yaml": web,
+				"argo/all.yaml": clusterSecret("east", east) + applicationSet(
+					"goTemplate: true\n  generators: [{clusters: {flatList: true}}]",
+					"all", "namespace: 'n{{ len .clusters }}'", "web"),
+			},
+			groups: []string{"argo: n2/web=2"},
+		},
+		{
+			name: "a selector takes values that no label could have",
+			tree: set(`generators:
+  - list: {elements: [{id: a, url: '`+east+`'}, {id: b, url: '`+own+`'}]}
+    selector: {matchExpressions: [{key: url, operator: In, values: ['`+own+`']}]}`, "{{id}}", "{{id}}"),
+			groups: []string{"argo: b/web=2"},
+		},
+		{
+			name: "the values of a matrix's second generator use the parameters of either",
+			tree: set(`goTemplate: true
+  generators:
+  - matrix:
+      generators:
+      - list: {elements: [{team: red}]}
+      - git: {repoURL: `+ownURL+`, directories: [{path: web}], values: {a: '{{ .team }}', b: '{{ .path.basename }}'}}`,
+				"a", "{{ .values.a }}-{{ .values.b }}"),
+			groups: []string{"argo: red-web/web=2"},
+		},
+		{
+			name: "slugify",
+			tree: set("goTemplate: true\n  generators: [{list: {elements: [{branch: 'Feat/v1.2__new cart'}]}}]",
+				"{{ slugify .branch }}", "{{ slugify 12 .branch }}x{{ slugify 12 false .branch }}"),
+			groups: []string{"argo: feat-v1-2xfeat-v1-2-ne/web=2"},
+		},
+	})
+}
+
+func TestAManagedNamespaceHasItsLabels(t *testing.T) {
+	managed := func(option string) string {
+		return application("web", "namespace: shop", "web") +
+			"  syncPolicy:\n    syncOptions: [" + option + "]\n    managedNamespaceMetadata:\n      labels: {tier: gold}\n"
+	}
+	written := object("v1", "Namespace", "name: shop, labels: {tier: tin}", "")
+	for name, s := range map[string]struct{ apps, want string }{
+		"that Argo CD creates":  {managed("CreateNamespace=true"), "argo/all.yaml:13: labels: {tier: gold}"},
+		"but not one it leaves": {managed("Prune=false"), ""},
+		"and a manifest wins": {
+			written + managed("CreateNamespace=true"), "argo/all.yaml:4: metadata: {name: shop, labels: {tier: tin}}",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got string
+			tree := files{"argo/all.yaml": s.apps, "web/web.yaml": workload("web", "2")}
+			for _, o := range find(t, situation{tree: tree}).Objects() {
+				if at := o.Locate("metadata.labels.tier"); o.Kind == "Namespace" {
+					got += fmt.Sprintf("%s:%d: %s", at.File, at.Line, at.Text)
+				}
+			}
+			if got != s.want {
+				t.Errorf("got %q, want %q", got, s.want)
+			}
+		})
+	}
 }

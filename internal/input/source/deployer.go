@@ -7,9 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -77,6 +81,8 @@ type deployer struct {
 	reach reach
 	// inputs holds what it took from other objects.
 	inputs string
+	// asksForClusters is true once it has read which clusters Argo CD knows.
+	asksForClusters bool
 }
 
 type deployerKey struct {
@@ -116,11 +122,20 @@ func (d *deployer) run(ctx context.Context) {
 func (d *deployer) decode(spec any) error { return decodeJSON(d.unstructured().Object["spec"], spec) }
 
 func decodeJSON(value, into any) error {
-	err := json.Unmarshal(jsonOf(value), into)
-	if mistyped := (*json.UnmarshalTypeError)(nil); errors.As(err, &mistyped) {
-		return fmt.Errorf("its field %s cannot be a %s", cmp.Or(mistyped.Field, "spec"), mistyped.Value)
+	text := jsonOf(value)
+	err := json.Unmarshal(text, into)
+	mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err
 	}
-	return err
+	// The error has the names of Go's fields, those of embedded structs too.
+	var written []string
+	for name := range strings.SplitSeq(mistyped.Field, ".") {
+		if key := regexp.MustCompile(`(?i)"(` + regexp.QuoteMeta(name) + `)":`).FindSubmatch(text); key != nil {
+			written = append(written, string(key[1]))
+		}
+	}
+	return fmt.Errorf("its field %s cannot be a %s", cmp.Or(strings.Join(written, "."), "spec"), mistyped.Value)
 }
 
 func (d *deployer) warn(field, message string) {
@@ -146,16 +161,29 @@ func (d *deployer) destination() Destination {
 	return d.repo.destination(nameOn(d.unit.name, d.cluster))
 }
 
-func (d *deployer) isReady() bool {
+// rivals reports whether another of the same name differs, and is not just this one before it was rendered.
+func (d *deployer) rivals(earlier *deployer) bool {
+	specOf := func(d *deployer) string { return string(jsonOf(d.unstructured().Object["spec"])) }
+	asWritten := earlier.parent == nil && d.parent != nil &&
+		earlier.Locate("metadata.name").File == d.Locate("metadata.name").File
+	return specOf(d) != specOf(earlier) && !asWritten
+}
+
+func (d *deployer) isReady() bool { return len(d.missed()) == 0 }
+
+// missed lists what it refers to, and neither the unit has so far nor it has rendered itself.
+func (d *deployer) missed() (keys []deployerKey) {
 	if d.tool.needs == nil {
-		return true
+		return nil
 	}
 	for _, ref := range d.tool.needs(d) {
-		if d.lookUp(ref) == nil {
-			return false
+		isWanted := func(o *manifest.Object) bool { return o.Ref == ref }
+		holds := func(p *part) bool { return slices.ContainsFunc(p.Objects, isWanted) }
+		if d.lookUp(ref) == nil && !slices.ContainsFunc(d.parts, holds) {
+			keys = append(keys, deployerKey{d.host, ref})
 		}
 	}
-	return true
+	return keys
 }
 
 func (d *deployer) dependencies() (keys []deployerKey) {
@@ -177,6 +205,25 @@ func (d *deployer) lookUp(ref manifest.Ref) *knownObject {
 // knowledge holds the objects that Flux's objects refer to.
 type knowledge struct {
 	objects map[deployerKey]*knownObject
+	// clusters holds those of them that declare a cluster to Argo CD.
+	clusters map[deployerKey]*knownObject
+}
+
+func (k *knowledge) clone() knowledge {
+	cloned := knowledge{map[deployerKey]*knownObject{}, map[deployerKey]*knownObject{}}
+	maps.Copy(cloned.objects, k.objects)
+	maps.Copy(cloned.clusters, k.clusters)
+	return cloned
+}
+
+func (k *knowledge) put(key deployerKey, known *knownObject) {
+	if k.objects == nil {
+		*k = k.clone()
+	}
+	k.objects[key] = known
+	if known.Kind == "Secret" && known.Value.(metav1.Object).GetLabels()["argocd.argoproj.io/secret-type"] == "cluster" {
+		k.clusters[key] = known
+	}
 }
 
 type knownObject struct {
@@ -186,9 +233,6 @@ type knownObject struct {
 }
 
 func (k *knowledge) add(cluster string, parts ...*part) {
-	if k.objects == nil {
-		k.objects = map[deployerKey]*knownObject{}
-	}
 	for _, p := range parts {
 		for _, o := range p.Objects {
 			group := o.Value.GetObjectKind().GroupVersionKind().Group
@@ -196,9 +240,9 @@ func (k *knowledge) add(cluster string, parts ...*part) {
 				continue
 			}
 			known := &knownObject{o, sync.OnceValue(func() map[string]string { return dataOf(o.Kind, writtenOf(o)) })}
-			k.objects[deployerKey{cluster, o.Ref}] = known
+			k.put(deployerKey{cluster, o.Ref}, known)
 			for _, artifact := range artifactsOf(o) {
-				k.objects[deployerKey{cluster, artifact}] = known
+				k.put(deployerKey{cluster, artifact}, known)
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/berth/berth/internal/input/manifest"
 )
@@ -30,9 +31,16 @@ type fluxKustomization struct {
 	CommonMetadata          commonMetadata
 	KubeConfig              kubeConfig
 	PostBuild               *struct {
-		Substitute     map[string]string
-		SubstituteFrom []fluxReference
+		Substitute         map[string]string
+		SubstituteFrom     []fluxReference
+		SubstituteStrategy string
 	}
+}
+
+// substitutes is false where there can be no variable, for Flux then fills in no default either.
+func (k fluxKustomization) substitutes() bool {
+	p := k.PostBuild
+	return p != nil && (len(p.Substitute)+len(p.SubstituteFrom) > 0 || p.SubstituteStrategy == "Always")
 }
 
 // fluxPatches are those of a Kustomization or a post-renderer. The last two fields are in Flux's beta versions.
@@ -78,19 +86,15 @@ func (k kubeConfig) cluster(otherwise string) string {
 // commonMetadata goes on each object's own metadata, and not on its pods.
 type commonMetadata struct{ Labels, Annotations map[string]string }
 
-func (c commonMetadata) patches() []types.Patch {
-	metadata := map[string]any{"name": "any"}
-	if len(c.Labels) > 0 {
-		metadata["labels"] = c.Labels
+// applyTo is no patch, as one would drop each key without a value, such as those that take a chart's default away.
+func (c commonMetadata) applyTo(object *kyaml.RNode) (err error) {
+	for key, value := range c.Labels {
+		err = cmp.Or(err, object.PipeE(kyaml.SetLabel(key, value)))
 	}
-	if len(c.Annotations) > 0 {
-		metadata["annotations"] = c.Annotations
+	for key, value := range c.Annotations {
+		err = cmp.Or(err, object.PipeE(kyaml.SetAnnotation(key, value)))
 	}
-	if len(metadata) == 1 {
-		return nil
-	}
-	patch := jsonOf(map[string]any{"apiVersion": "v1", "kind": "Any", "metadata": metadata})
-	return []types.Patch{{Patch: string(patch), Target: &types.Selector{}}}
+	return err
 }
 
 func (d *deployer) kustomizationNeeds() []manifest.Ref {
@@ -137,9 +141,10 @@ func (d *deployer) buildFor(ctx context.Context, t *tree, spec fluxKustomization
 		return err
 	}
 	request := buildRequest{tree: t, Folder: folder, Unrestricted: true, Destination: d.destination()}
+	request.Metadata = spec.CommonMetadata
 	request.Settings = types.Kustomization{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Images: spec.Images,
-		Patches:    slices.Concat(spec.inOrder(), spec.CommonMetadata.patches()),
+		Patches:    spec.inOrder(),
 		Components: componentsOf(t, folder, spec.Components, spec.IgnoreMissingComponents),
 	}
 	var p *part
@@ -166,7 +171,7 @@ func (d *deployer) buildFor(ctx context.Context, t *tree, spec fluxKustomization
 		tracer:  newOverlayTracer(b, d.Object, "spec"),
 	}
 	text := d.repo.fillGivenVariables(b.text)
-	if spec.PostBuild != nil {
+	if spec.substitutes() {
 		if text, err = d.repo.substitute(b.text, d.variables(spec, b.text)); err != nil {
 			return err
 		}
@@ -236,7 +241,7 @@ func (d *deployer) dependencyCycle() error {
 
 // scanAsFlux lists the resources of a folder without a kustomization: each YAML file, and each Kustomize folder whole.
 func (r *repository) scanAsFlux(t *tree, folder string) (resources []string, _ error) {
-	files, ignored := t.fileSystem(), newSourceIgnore(r, t)
+	files, ignored := t.fileSystem(), newSourceIgnore(r, t, folder)
 	if !files.IsDir(folder) {
 		return nil, errors.New("its path is a file, and Flux needs a folder")
 	}
@@ -253,7 +258,9 @@ func (r *repository) scanAsFlux(t *tree, folder string) (resources []string, _ e
 				resources = append(resources, "./"+filepath.ToSlash(relative))
 			}
 			return filepath.SkipDir
-		case !info.IsDir() && (extension == ".yaml" || extension == ".yml") && !ignored.matches(path, false):
+		case info.IsDir():
+			ignored.read(r, path)
+		case (extension == ".yaml" || extension == ".yml") && !ignored.matches(path, false):
 			resources = append(resources, "./"+filepath.ToSlash(relative))
 		}
 		return nil

@@ -79,12 +79,12 @@ func (d *deployer) renderHelmRelease(ctx context.Context) error {
 	if spec.Install.DisableSchemaValidation || placeholderText.MatchString(d.inputs) {
 		r.base.Flags = append(r.base.Flags, "--skip-schema-validation")
 	}
-	var steps []types.Kustomization
+	var steps []postRenderer
 	for _, renderer := range spec.PostRenderers {
-		steps = append(steps, types.Kustomization{Patches: renderer.Kustomize.inOrder(), Images: renderer.Kustomize.Images})
+		steps = append(steps, postRenderer{fluxPatches: renderer.Kustomize})
 	}
-	if patches := spec.CommonMetadata.patches(); patches != nil {
-		steps = append(steps, types.Kustomization{Patches: patches})
+	if common := spec.CommonMetadata; len(common.Labels)+len(common.Annotations) > 0 {
+		steps = append(steps, postRenderer{metadata: common})
 	}
 	r.after = func(ctx context.Context, text []byte) (_ []byte, err error) {
 		for _, step := range steps {
@@ -271,16 +271,17 @@ func useValuesFiles(r *release, wanted fluxChart, read func(string) (*layer, err
 	return nil
 }
 
+type postRenderer struct {
+	fluxPatches
+	metadata commonMetadata
+}
+
 // postRender patches what Helm printed. Each object keeps the name of its template.
-func (r *repository) postRender(
-	ctx context.Context,
-	text []byte,
-	step types.Kustomization,
-	withHooks bool,
-) ([]byte, error) {
+func (r *repository) postRender(ctx context.Context, text []byte, step postRenderer, withHooks bool) ([]byte, error) {
 	t := &tree{root: virtualRoot, layout: filesys.MakeFsInMemory()}
-	request := buildRequest{tree: t, Folder: virtualRoot, Virtual: map[string][]byte{}}
-	k := types.Kustomization{Patches: step.Patches, Images: step.Images, BuildMetadata: []string{types.OriginAnnotations}}
+	request := buildRequest{tree: t, Folder: virtualRoot, Virtual: map[string][]byte{}, Metadata: step.metadata}
+	k := types.Kustomization{Patches: step.inOrder(), Images: step.Images}
+	k.BuildMetadata = []string{types.OriginAnnotations}
 	templates, seen := map[string]string{}, map[manifest.Ref]bool{}
 	var untouched []byte
 	for i, s := range sectionsOf(text) {

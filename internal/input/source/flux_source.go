@@ -56,8 +56,13 @@ func sourceFlag(ref manifest.Ref) string {
 }
 
 // fluxTree gives the files of a source in which a path is wanted.
-func (d *deployer) fluxTree(ctx context.Context, ref manifest.Ref, wanted string) (*tree, error) {
+func (d *deployer) fluxTree(ctx context.Context, ref manifest.Ref, wanted string) (t *tree, _ error) {
 	source := d.fluxSource(ref)
+	defer func() {
+		if t != nil {
+			t.ignore = textAt(source, "spec", "ignore")
+		}
+	}()
 	leaves := !filepath.IsLocal(cmp.Or(strings.TrimLeft(wanted, "/"), "."))
 	switch {
 	case ref.Name == "":
@@ -196,43 +201,4 @@ func (t *tree) copy(from *tree, pattern, to string, exclude []string) error {
 		t.copies[at] = filepath.Join(from.root, name)
 		return cmp.Or(from.within(t.copies[at]), t.layout.MkdirAll(filepath.Dir(at)), t.layout.WriteFile(at, nil))
 	}, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
-}
-
-// sourceIgnore holds the patterns of the files that Flux leaves out of a source. The last that matches decides.
-type sourceIgnore struct {
-	root          string
-	patterns      []string
-	hasExceptions bool
-}
-
-// ignoredByDefault are those of Flux's own patterns that can match a YAML file, and berth's configuration.
-const ignoredByDefault = ".git/ .github/ .circleci/ .travis.yml .gitlab-ci.yml appveyor.yml .drone.yml " +
-	"cloudbuild.yaml codeship-services.yml codeship-steps.yml .goreleaser.yml .sops.yaml .flux.yaml .berth.yaml"
-
-func newSourceIgnore(r *repository, t *tree) sourceIgnore {
-	ignore := sourceIgnore{root: t.root, patterns: strings.Fields(ignoredByDefault)}
-	text, _ := r.readFile(filepath.Join(t.root, ".sourceignore")) // most repositories have none
-	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-			ignore.patterns, ignore.hasExceptions = append(ignore.patterns, line), ignore.hasExceptions || line[0] == '!'
-		}
-	}
-	return ignore
-}
-
-func (s sourceIgnore) matches(file string, isFolder bool) (ignored bool) {
-	relative, _ := filepath.Rel(s.root, file)
-	for _, pattern := range s.patterns {
-		pattern, exception := strings.CutPrefix(pattern, "!")
-		pattern, onlyFolders := strings.CutSuffix(pattern, "/")
-		if !strings.Contains(pattern, "/") {
-			pattern = "**/" + pattern
-		}
-		pattern, name := strings.TrimPrefix(pattern, "/"), filepath.ToSlash(relative)
-		if doublestar.MatchUnvalidated(pattern, name) && (isFolder || !onlyFolders) ||
-			doublestar.MatchUnvalidated(pattern+"/*/**", name) {
-			ignored = !exception
-		}
-	}
-	return ignored
 }

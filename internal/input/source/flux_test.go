@@ -201,6 +201,39 @@ func TestFluxKustomizations(t *testing.T) {
 			groups: []string{"c: default/web=1", "c#edge: default/web=1"},
 		},
 		{
+			name: "optional variables that come from further down",
+			tree: files{
+				"c/all.yaml": flux("web", "./web", "postBuild: {substituteFrom: [{kind: ConfigMap, name: v, optional: true}]}") +
+					flux("infra", "./infra", fromSecret),
+				"infra/vars.yaml": flux("vars", "./vars"), "vars/v.yaml": configMap("v", "  COUNT: '4'"),
+				"web/web.yaml": workload("web", "${COUNT:=1}"),
+			},
+			groups: []string{"c: default/web=4"},
+		},
+		{
+			name: "with no variables at all not even a default is filled in",
+			tree: files{
+				"c/all.yaml": flux("a", "./a", "postBuild: {}") + flux("b", "./b", "postBuild: {substituteStrategy: Always}"),
+				"a/web.yaml": workload("a", "${COUNT:=2}"), "b/web.yaml": workload("b", "${COUNT:=2}"),
+			},
+			groups: []string{"c: default/b=2"}, leftOut: []string{"${COUNT:=2}"},
+		},
+		{
+			name:    "a mistyped field is named as it is written",
+			tree:    files{"c/all.yaml": flux("a", "./a", "patches: [{target: {name: 3}}]"), "a/keep.yaml": ""},
+			leftOut: []string{"its field patches.target.name cannot be a number"},
+		},
+		{
+			name: "a source's own patterns, and those of a folder, keep files from the build",
+			tree: files{
+				"c/all.yaml": flux("a", "./a/b") + object("source.toolkit.fluxcd.io/v1", "GitRepository",
+					"name: flux-system, namespace: flux-system", "spec: {url: "+ownURL+", ignore: docs/}"),
+				"a/.sourceignore": "/b/one.yaml", "a/b/c/.sourceignore": "two.yaml", "a/b/two.yaml": workload("web", "1"),
+				"a/b/docs/site.yaml": "a: b", "a/b/one.yaml": "a: b", "a/b/c/d/two.yaml": "a: b",
+			},
+			groups: []string{"c: default/web=1"},
+		},
+		{
 			name: ".sourceignore keeps a file from the build",
 			tree: files{
 				".sourceignore": "/*\n!/a/\nnotes.yaml\n",
@@ -277,6 +310,73 @@ func TestHelmReleases(t *testing.T) {
 				"k/kustomization.yaml": "helmCharts: [{name: chart, releaseName: a, valuesInline: {web: {count: 8}}}]\nhelmGlobals: {chartHome: ..}",
 			}),
 			groups: []string{"k: default/a=8"},
+		},
+		{
+			name: "they see the namespace of the nearest kustomization that has one",
+			tree: withChart(files{
+				"chart/templates/web.yaml": workload("in-{{ .Release.Namespace }}", "1"),
+				"k/kustomization.yaml":     "helmCharts: [{name: chart}]\nhelmGlobals: {chartHome: ..}",
+				"prod/kustomization.yaml":  "resources: [../k]\nnamespace: shop",
+			}),
+			groups: []string{"prod: shop/in-shop=1"},
+		},
+		{
+			name: "their inline values may yield to the chart's, and they may state the version",
+			tree: withChart(files{
+				"chart/templates/web.yaml": workload("v{{ .Capabilities.KubeVersion.Minor }}", "{{ .Values.web.count }}"),
+				"k/kustomization.yaml": "helmGlobals: {chartHome: ..}\n" +
+					"helmCharts: [{name: chart, kubeVersion: v1.30.2, valuesMerge: merge, valuesInline: {web: {count: 8}}}]",
+			}),
+			groups: []string{"k: default/v30=1"},
+		},
+		{
+			name: "commonMetadata leaves an empty value, which takes a default away",
+			tree: withChart(files{
+				"chart/templates/web.yaml": workload("a", "{{ if .Values.web }}1{{ else }}7{{ end }}"),
+				"c/all.yaml":               flux("a", "./a", "commonMetadata: {labels: {team: red}}"),
+				"a/a.yaml":                 helmRelease("a", "values:", "  web:"),
+			}),
+			groups: []string{"c: flux-system/a=7"},
+		},
+		{
+			name:   "a kustomization beside a chart is named",
+			tree:   withChart(files{"chart/kustomization.yaml": "resources: [k.yaml]", "chart/k.yaml": workload("k", "2")}),
+			groups: []string{"chart: default/release-name=1"}, warning: "the folder is a chart too",
+		},
+		{
+			name:  "and is built when it is the PATH",
+			tree:  withChart(files{"chart/kustomization.yaml": "resources: [k.yaml]", "chart/k.yaml": workload("k", "2")}),
+			paths: []string{"chart/kustomization.yaml"}, groups: []string{": default/k=2"},
+		},
+	})
+}
+
+func TestAFailedBuildNamesItsFileAndLine(t *testing.T) {
+	build := func(kustomization, web string) files {
+		return files{"c/a.yaml": flux("a", "./a"), "a/kustomization.yaml": kustomization, "a/web.yaml": web}
+	}
+	const lists = "resources:\n- web.yaml\n"
+	web := workload("web", "2")
+	play(t, []situation{
+		{
+			name: "a field that Kustomize does not know", tree: build(lists+"replica: []", web),
+			leftOut: []string{`a/kustomization.yaml:3: kustomize failed: unknown field "replica"`},
+		},
+		{
+			name: "a kustomization that is no YAML", tree: build(lists+"a: b: c", web),
+			leftOut: []string{"a/kustomization.yaml:3: not valid YAML"},
+		},
+		{
+			name: "a resource that is not there", tree: build(lists+"- gone.yaml", web),
+			leftOut: []string{"a/kustomization.yaml:3: it lists gone.yaml, which is not there"},
+		},
+		{
+			name: "a resource that is no YAML", tree: build(lists, configMap("v", "  a: b")+"---\na: b: c"),
+			leftOut: []string{"a/web.yaml:8: not valid YAML"},
+		},
+		{
+			name: "a resource that is no object", tree: build(lists, "a: b"),
+			leftOut: []string{"a/web.yaml: kustomize failed: it is listed as a resource"},
 		},
 	})
 }

@@ -79,6 +79,8 @@ type walk struct {
 	visited  map[string]bool
 	seeds    []*seed
 	warnings []manifest.Warning
+	// marker is the kustomization or the Chart.yaml that the user named.
+	marker string
 }
 
 func (w *walk) start(l *loader, path string) error {
@@ -99,7 +101,7 @@ func (w *walk) start(l *loader, path string) error {
 	case err != nil:
 		return fileError(path, err)
 	case name == helm.ChartFile || isKustomization(name):
-		path = filepath.Dir(path)
+		path, w.marker = filepath.Dir(path), name
 	case !info.IsDir():
 		w.repo = newRepository(l, filepath.Dir(path))
 		file := filepath.Join(w.repo.folder, name)
@@ -205,6 +207,7 @@ func (w *walk) seedOf(dir string, entries []os.DirEntry, around surroundings) *s
 	for _, entry := range entries {
 		marker := []string{filepath.Join(dir, entry.Name())}
 		switch {
+		case named && w.marker != "" && entry.Name() != w.marker:
 		case entry.Name() == helm.ChartFile:
 			return &seed{kind: chartSeed, path: dir, files: marker, named: named}
 		case isKustomization(entry.Name()):

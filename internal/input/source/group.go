@@ -250,7 +250,9 @@ func (b *bundle) group(several, isAlternative bool) (*Group, error) {
 	owner := map[manifest.Ref]member{}
 	for _, m := range b.members {
 		for _, o := range m.Objects {
-			owner[o.Ref] = m
+			if _, managed := o.Source.(managedSource); !managed || owner[o.Ref].part == nil {
+				owner[o.Ref] = m
+			}
 		}
 	}
 	for _, m := range b.members {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/berth/berth/internal/input/helm"
 	"github.com/berth/berth/internal/input/manifest"
 )
@@ -20,6 +22,8 @@ type release struct {
 	// base has all but the values.
 	base   helm.Release
 	layers []*layer
+	// namespace is given to the objects that name none.
+	namespace string
 	// after changes what Helm printed, as a post-renderer does.
 	after func(ctx context.Context, text []byte) ([]byte, error)
 	// deployer is the Flux or Argo CD object that installs it, if one does.
@@ -81,7 +85,15 @@ func (s *seed) renderChart(ctx context.Context, read *reach) (*part, error) {
 
 func (r *repository) newRelease(chart *helm.Chart, name, namespace string, on Destination) *release {
 	base := helm.Release{Chart: chart, Name: name, Namespace: namespace, Minor: on.Minor, APIVersions: on.APIVersions}
-	return &release{repo: r, base: base}
+	return &release{repo: r, base: base, namespace: namespace}
+}
+
+// minorOf reads a version of Kubernetes that a repository may state for a chart.
+func minorOf(stated string, otherwise int) int {
+	if parsed, err := version.ParseGeneric(stated); err == nil {
+		return int(parsed.Minor())
+	}
+	return otherwise
 }
 
 // openChart opens a chart of a tree, and marks it as read.
@@ -144,7 +156,7 @@ func (r *release) render(ctx context.Context, into *rendering, filters ...func([
 	for _, filter := range filters {
 		output.Text = filter(output.Text)
 	}
-	into.namespace, into.tracer = r.base.Namespace, r
+	into.namespace, into.tracer = r.namespace, r
 	p, err := r.repo.readRendered(into, output.Text)
 	if err != nil {
 		return nil, err

@@ -66,6 +66,8 @@ type buildRequest struct {
 	Folder string
 	// Settings are laid over the folder's kustomization, as Flux and Argo CD do before they build it.
 	Settings types.Kustomization
+	// Metadata goes on all that is built.
+	Metadata commonMetadata
 	// Virtual holds files that are on no disk.
 	Virtual map[string][]byte
 	// Unrestricted lets a kustomization load files from outside its folder, within the tree.
@@ -85,8 +87,10 @@ type build struct {
 	files   []buildFile
 	charts  reach
 	fetched []string
-	text    []byte
-	err     error
+	// namespaces gives the one that each folder has from the kustomizations that include it.
+	namespaces map[string]string
+	text       []byte
+	err        error
 	// refusal is why a file was kept from Kustomize, whose own error buries it.
 	refusal error
 	// hasPlugins is true once a file may configure a built-in plugin.
@@ -132,7 +136,7 @@ var (
 
 func (r *repository) newBuild(ctx context.Context, request buildRequest, alone bool) *build {
 	b := &build{FileSystem: request.tree.fileSystem(), buildRequest: request, ctx: ctx, repo: r, alone: alone}
-	b.Virtual = map[string][]byte{}
+	b.Virtual, b.namespaces = map[string][]byte{}, map[string]string{}
 	for path, text := range request.Virtual {
 		b.Virtual[path] = text
 	}
@@ -159,18 +163,9 @@ func (r *repository) newBuild(ctx context.Context, request buildRequest, alone b
 			"it needs a Kustomize plugin, and berth runs none; pipe the output of `kustomize build` to `berth check -`",
 		)
 	case b.err != nil:
-		b.err = errors.New("kustomize failed: " + innermost(b.err.Error()))
+		b.err = b.explain(b.err)
 	}
 	return b
-}
-
-// innermost drops the account of how Kustomize came to the folder at fault.
-func innermost(message string) string {
-	const step = "recursed accumulation of path "
-	if at := strings.LastIndex(message, step); at >= 0 {
-		return "in " + message[at+len(step):]
-	}
-	return message
 }
 
 func (b *build) run() (text []byte, err error) {
@@ -195,7 +190,7 @@ func (b *build) run() (text []byte, err error) {
 		if origin, err := resource.GetOrigin(); err == nil && origin != nil && origin.Repo == "" {
 			file = origin.Path
 		}
-		if err := resource.SetOrigin(nil); err != nil {
+		if err := cmp.Or(resource.SetOrigin(nil), b.Metadata.applyTo(&resource.RNode)); err != nil {
 			return nil, err
 		}
 		body, err := resource.AsYAML()
@@ -265,6 +260,9 @@ func (b *build) prepare(path string, text []byte) ([]byte, error) {
 	k.FixKustomization()
 	if len(k.OpenAPI) > 0 && !b.alone {
 		return nil, errOwnSchema
+	}
+	if err := b.missingResource(path, text, &k); err != nil {
+		return nil, err
 	}
 	if filepath.Dir(path) == b.Folder {
 		layOver(&k, b.Settings)

@@ -18,7 +18,12 @@ func (b *build) inflateCharts(path string, k *types.Kustomization) error {
 	if k.HelmGlobals != nil {
 		home = cmp.Or(k.HelmGlobals.ChartHome, home)
 	}
+	namespace := cmp.Or(k.Namespace, b.namespaces[filepath.Dir(path)])
+	for _, included := range slices.Concat(k.Resources, k.Components) {
+		b.namespaces[filepath.Join(filepath.Dir(path), included)] = namespace
+	}
 	for i, wanted := range k.HelmCharts {
+		wanted.Namespace = cmp.Or(wanted.Namespace, namespace)
 		text, err := b.inflate(filepath.Dir(path), home, wanted)
 		if err != nil {
 			return &manifest.Error{File: b.repo.shown(b.tree.real(path)), Cause: fmt.Sprintf("helmCharts[%d]: %v", i, err)}
@@ -35,7 +40,7 @@ const chartSuffix = ".helmCharts."
 
 func (b *build) inflate(folder, home string, wanted types.HelmChart) ([]byte, error) {
 	release := helm.Release{
-		Name: wanted.ReleaseName, Namespace: wanted.Namespace, Minor: b.Destination.Minor,
+		Name: wanted.ReleaseName, Namespace: wanted.Namespace, Minor: minorOf(wanted.KubeVersion, b.Destination.Minor),
 		APIVersions: slices.Concat(b.Destination.APIVersions, wanted.ApiVersions),
 	}
 	if wanted.SkipHooks {
@@ -79,6 +84,10 @@ func (b *build) inflate(folder, home string, wanted types.HelmChart) ([]byte, er
 		if release.Chart, err = b.repo.helm.Find(b.ctx, ref); err != nil {
 			return nil, err
 		}
+	}
+	// The chart's own values stand in for a file, and so win too.
+	if wanted.ValuesInline != nil && wanted.ValuesMerge == "merge" && wanted.ValuesFile == "" {
+		release.Values[1] = release.Chart.Files[helm.ValuesFile]
 	}
 	output, err := b.repo.helm.Template(b.ctx, release)
 	return output.Text, err

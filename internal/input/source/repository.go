@@ -166,6 +166,8 @@ type tree struct {
 	root string
 	// fetched is true for another repository.
 	fetched bool
+	// ignore holds the patterns of the files that a source of Flux leaves out.
+	ignore string
 	// copies gives the real file behind each path of an artifact, whose root is on no disk; layout has its folders.
 	copies map[string]string
 	layout filesys.FileSystem

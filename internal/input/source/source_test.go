@@ -121,7 +121,7 @@ func TestRefusals(t *testing.T) {
 		{"a values file by name", "values.yaml", files{"values.yaml": "a: 1"}, "values.yaml:1: not a Kubernetes object"},
 		{"a broken manifest in a folder", ".", files{"a.yaml": deployment("a") + " stray: 1\n"}, "a.yaml:17: not valid YAML"},
 		{"one object in two files", ".", files{"a.yaml": deployment("a"), "b.yaml": deployment("a") + "  paused: true\n"}, "b.yaml:4: Deployment/default/a is defined twice, first at a.yaml:4"},
-		{"a missing base", "k", files{"k/kustomization.yaml": "resources: [gone.yaml]"}, "k: kustomize failed"},
+		{"a missing base", "k", files{"k/kustomization.yaml": "resources: [gone.yaml]"}, "kustomization.yaml:1: it lists"},
 		{"an alias bomb in a base", "k", files{"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": deployment("a") + aliasBomb("")}, "k/a.yaml:22: aliases expand"},
 		{"an alias bomb in a patch", "k", files{"k/kustomization.yaml": "patches:\n- patch: |\n" + aliasBomb("    ")}, "k/kustomization.yaml:2: aliases expand"},
 		{"an alias in its own anchor", "k", files{"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": deployment("a") + "x: &x [*x]"}, "k/a.yaml:17: the alias *x is inside its own anchor"},

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
 	"github.com/berth/berth/internal/input/manifest"
 )
 
@@ -106,6 +108,10 @@ func (u *unit) renderSeed(ctx context.Context, s *seed) {
 		p, err = s.renderKustomize(ctx, &read)
 	case chartSeed:
 		p, err = s.renderChart(ctx, &read)
+		if file := kustomizationIn(filesys.MakeFsOnDisk(), s.path); file != "" {
+			const message = "passed over: the folder is a chart too; name this file as a PATH to have it built"
+			u.passedOver = append(u.passedOver, manifest.Warning{File: s.repo.shown(file), Message: message})
+		}
 	case foreignSeed:
 		cause := "berth does not run " + s.tool +
 			"; pipe its output to `berth check -`, or skip it under units in .berth.yaml"
@@ -130,18 +136,52 @@ func (u *unit) renderSeed(ctx context.Context, s *seed) {
 const (
 	maxDeployerDepth = 20
 	maxDeployers     = 10_000
+	maxPasses        = 5
 )
 
-// follow renders the Flux and Argo CD objects of the unit, and theirs in turn.
-// Each wave takes those that have all they refer to, and runs on all cores.
+// follow renders the Flux and Argo CD objects of the unit, and theirs in turn. One that goes without
+// what is only deployed later would be retried by its tool, so all is then rendered again.
 func (u *unit) follow(ctx context.Context) {
+	var late knowledge
+	for start, passes := *u, 1; ; *u, passes = start, passes+1 {
+		u.parts, u.failures, u.reach = slices.Clone(start.parts), slices.Clone(start.failures), reach{}
+		u.reach.add(&start.reach)
+		u.known = late.clone()
+		lacked := u.followInWaves(ctx)
+		learned := false
+		for key, known := range u.known.objects {
+			if lacked(key) && late.objects[key] == nil {
+				late.put(key, known)
+				learned = true
+			}
+		}
+		if !learned || passes == maxPasses || ctx.Err() != nil {
+			u.joinDestinations()
+			return
+		}
+	}
+}
+
+// followInWaves runs on all cores those that have all they refer to. It tells what some had to go without.
+func (u *unit) followInWaves(ctx context.Context) (lacked func(deployerKey) bool) {
 	u.known.add("", u.parts...)
 	waiting := u.deployersIn(u.parts, nil)
-	seen := map[deployerKey]bool{}
+	first := map[deployerKey]*deployer{}
+	missed := map[deployerKey]bool{}
+	var clustersAsked map[deployerKey]*knownObject
+	note := func(d *deployer) {
+		for _, key := range d.missed() {
+			missed[key] = true
+		}
+		if d.asksForClusters && clustersAsked == nil {
+			clustersAsked = u.known.clone().clusters
+		}
+	}
 	if self := slices.IndexFunc(waiting, u.deploysItself); self >= 0 {
 		d := waiting[self]
-		seen[d.key()] = true
+		first[d.key()] = d
 		d.run(ctx)
+		note(d)
 		u.yieldTo(d)
 		waiting = append(u.deployersIn(u.parts, nil), u.take(d)...)
 	}
@@ -151,12 +191,12 @@ func (u *unit) follow(ctx context.Context) {
 			if d.seen = true; again {
 				return false
 			}
-			repeated := seen[d.key()]
-			seen[d.key()] = true
-			return !u.admits(d, repeated, len(seen))
+			earlier := first[d.key()]
+			first[d.key()] = cmp.Or(earlier, d)
+			return !u.admits(d, earlier, len(first))
 		})
 		if len(waiting) == 0 {
-			return
+			break
 		}
 		var wave []*deployer
 		wave, waiting = nextWave(waiting)
@@ -167,16 +207,23 @@ func (u *unit) follow(ctx context.Context) {
 			}
 		})
 		for _, d := range wave {
+			note(d)
+		}
+		for _, d := range wave {
 			waiting = append(waiting, u.take(d)...)
 		}
+	}
+	return func(key deployerKey) bool {
+		return missed[key] || clustersAsked != nil && clustersAsked[key] == nil && u.known.clusters[key] != nil
 	}
 }
 
 // admits refuses a deployer that was met before. One that deploys itself, as an entry point does, is no mistake.
-func (u *unit) admits(d *deployer, repeated bool, count int) bool {
+func (u *unit) admits(d, earlier *deployer, count int) bool {
 	var chain []string
+	isOwnAncestor := false
 	for above := d.parent; above != nil; above = above.parent {
-		chain = append(chain, above.title())
+		chain, isOwnAncestor = append(chain, above.title()), isOwnAncestor || above.key() == d.key()
 		if above.key() == d.key() && above != d.parent && d.parent.Kind != "ApplicationSet" {
 			slices.Reverse(chain)
 			u.fail(d, errors.New("it deploys itself, in a cycle: "+strings.Join(append(chain, d.title()), " -> ")))
@@ -184,7 +231,12 @@ func (u *unit) admits(d *deployer, repeated bool, count int) bool {
 		}
 	}
 	switch {
-	case repeated:
+	case earlier != nil:
+		if !isOwnAncestor && d.rivals(earlier) {
+			at := earlier.Locate("metadata.name")
+			u.fail(d, fmt.Errorf("another with this name and a different spec is at %s:%d; "+
+				"if they are for different clusters, check each as a PATH of its own", at.File, at.Line))
+		}
 	case len(chain) > maxDeployerDepth:
 		u.fail(
 			d,

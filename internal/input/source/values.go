@@ -42,14 +42,21 @@ func parseValues(name string, text []byte) (values map[string]any, _ error) {
 		return nil, err
 	}
 	if err := yaml.Unmarshal(text, &values); err != nil {
-		problem := &manifest.Error{File: name, Cause: "not a map of values: " + err.Error()}
-		if found := lineInMessage.FindStringSubmatch(err.Error()); found != nil {
-			problem.Line, _ = strconv.Atoi(found[1])
-			problem.Cause = "not valid YAML: " + found[2]
+		if lineInMessage.MatchString(err.Error()) {
+			return nil, notYAML(name, err)
 		}
-		return nil, problem
+		return nil, &manifest.Error{File: name, Cause: "not a map of values: " + err.Error()}
 	}
 	return values, nil
+}
+
+func notYAML(name string, err error) error {
+	line, cause := 0, strings.TrimPrefix(err.Error(), "yaml: ")
+	if found := lineInMessage.FindStringSubmatch(err.Error()); found != nil {
+		line, _ = strconv.Atoi(found[1])
+		cause = found[2]
+	}
+	return &manifest.Error{File: name, Line: line, Cause: "not valid YAML: " + cause}
 }
 
 var lineInMessage = regexp.MustCompile(`yaml: line (\d+): (.*)`)
