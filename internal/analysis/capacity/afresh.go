@@ -3,18 +3,24 @@ package capacity
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	podresource "k8s.io/component-helpers/resource"
 
 	"github.com/berth/berth/internal/analysis/whatif"
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/cluster/autoscale"
 	"github.com/berth/berth/internal/cluster/pool"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/kube/admit"
 	"github.com/berth/berth/internal/kube/control"
 )
 
@@ -44,10 +50,14 @@ func (s *Study) afresh(p pool.Pool, most int) *afresh {
 	}
 	c, manifests := s.source, slices.Clone(s.request.Apply)
 	c.Pools, c.Objects = nil, whatif.EmptyNodes(s.catalog, copies)
+	tried := map[string][]*corev1.Pod{}
 	for _, o := range c.Objects {
 		if pod, ok := o.Value.(*corev1.Pod); ok {
 			// To preempt a DaemonSet's pod would only leave that one pending.
 			pod.Spec.Priority = new(int32(math.MaxInt32))
+			if view.NodeNamed(pod.Spec.NodeName) == cluster.NoNode {
+				tried[pod.Namespace] = append(tried[pod.Namespace], pod)
+			}
 		}
 	}
 	superseded := s.supersede(manifests)
@@ -68,6 +78,9 @@ func (s *Study) afresh(p pool.Pool, most int) *afresh {
 			}
 		}
 	}
+	c.Objects, manifests = withoutAutoscalers(c.Objects, superseded), withoutAutoscalers(manifests, superseded)
+	renewQuotas(c.Objects, superseded, tried)
+	renewQuotas(manifests, superseded, tried)
 	a := &afresh{catalog: control.NewCatalog(cluster.New(c), nil, manifests)}
 	for _, node := range copies[:own] {
 		a.dealt = append(a.dealt, a.catalog.View.NodeNamed(node.Name))
@@ -75,9 +88,8 @@ func (s *Study) afresh(p pool.Pool, most int) *afresh {
 	return a
 }
 
-// supersede lists the objects of the workloads to which the manifests give another template,
-// and writes the replicas that they would have into the manifests. A workload
-// whose pods got a container at admission stays, since only they tell of it.
+// supersede lists the objects of the workloads to which the manifests give another template. It
+// writes into the manifests what each would keep as an update.
 func (s *Study) supersede(manifests []*manifest.Object) map[manifest.Ref]bool {
 	gone := map[manifest.Ref]bool{}
 	for i, o := range manifests {
@@ -88,13 +100,11 @@ func (s *Study) supersede(manifests []*manifest.Object) map[manifest.Ref]bool {
 		if w == nil || len(w.Running) == 0 || !w.Manager.Scales() || !w.Replaces() {
 			continue
 		}
-		spec, written := w.Latest().Revision.Spec, w.Latest().Revision.Written
-		injected := len(spec.Containers)+len(spec.InitContainers) > len(written.Containers)+len(written.InitContainers)
-		scaled, err := whatif.Rescaled(o, int(w.Latest().Replicas))
-		if injected || err != nil {
+		updated, err := asUpdated(o, w.Latest())
+		if err != nil {
 			continue
 		}
-		manifests[i], gone[w.Ref] = scaled, true
+		manifests[i], gone[w.Ref] = updated, true
 		for _, record := range s.catalog.View.RecordsOf(w.Ref) {
 			gone[record.Ref] = true
 		}
@@ -103,6 +113,59 @@ func (s *Study) supersede(manifests []*manifest.Object) map[manifest.Ref]bool {
 		}
 	}
 	return gone
+}
+
+// asUpdated gives a workload the replicas of a release, and what admission adds to its pods.
+func asUpdated(o *manifest.Object, release *control.Release) (*manifest.Object, error) {
+	updated, err := whatif.Rescaled(o, int(release.Replicas))
+	if err != nil {
+		return nil, err
+	}
+	updated.Value = updated.Value.DeepCopyObject()
+	template := kinds.Of(updated.Value).Template
+	template.Spec, template.Labels = *release.Revision.Spec.DeepCopy(), maps.Clone(release.Revision.Labels)
+	return updated, nil
+}
+
+// withoutAutoscalers drops those of some workloads, which would start at their minimum.
+func withoutAutoscalers(objects []*manifest.Object, workloads map[manifest.Ref]bool) []*manifest.Object {
+	return slices.DeleteFunc(objects, func(o *manifest.Object) bool {
+		bounds, ok := autoscale.BoundsOf(o)
+		return ok && workloads[bounds.Target]
+	})
+}
+
+// renewQuotas keeps the quotas from counting what is superseded, or the pods of nodes that are only tried,
+// which are by namespace.
+func renewQuotas(objects []*manifest.Object, superseded map[manifest.Ref]bool, tried map[string][]*corev1.Pod) {
+	renewed := map[string]bool{}
+	for ref := range superseded {
+		renewed[ref.Namespace] = true
+	}
+	for i, o := range objects {
+		quota := manifest.As[corev1.ResourceQuota](o).DeepCopy()
+		if quota == nil {
+			continue
+		}
+		if renewed[o.Namespace] {
+			quota.Status.Used = nil
+		}
+		extra := admit.Charge{}
+		for _, pod := range tried[o.Namespace] {
+			requests := cluster.ResourcesOf(podresource.PodRequests(pod, podresource.PodResourcesOptions{}))
+			extra.Add(admit.PodCharge(quota, &pod.Spec, requests), 1)
+		}
+		for name, amount := range extra {
+			hard, more := quota.Spec.Hard[name], resource.NewQuantity(amount, resource.DecimalSI)
+			if strings.HasSuffix("."+string(name), ".cpu") {
+				more.SetMilli(amount)
+			}
+			hard.Add(*more)
+			quota.Spec.Hard[name] = hard
+		}
+		changed := *o
+		changed.Value, objects[i] = quota, &changed
+	}
 }
 
 func (s *Study) nodesOf(p pool.Pool) cluster.NodeSet {

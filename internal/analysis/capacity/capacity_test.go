@@ -53,7 +53,43 @@ func running(name, nodeName string) string {
 var injected = with(threeZones, workload("ReplicaSet", "web", "replicas: 3", "cpu: 1", ""),
 	running("web-1", "a"), running("web-2", "b"), running("web-3", "c"))
 
+// serving runs a StatefulSet with a pod on each of three nodes. The pods ask for 3 CPUs, whatever its template says.
+func serving(requests, ready string) []string {
+	documents := with(threeZones, workload("StatefulSet", "db", "replicas: 3", requests, ""))
+	for i, name := range []string{"a", "b", "c"} {
+		documents = append(
+			documents,
+			fmt.Sprintf(`{apiVersion: v1, kind: Pod, spec: %s, metadata: {name: db-%d, labels: {app: db},
+  ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u, controller: true}]},
+  status: {phase: Running, conditions: [{type: Ready, status: "%s"}]}}`, podSpec("cpu: 3", "nodeName: "+name), i, ready),
+		)
+	}
+	return documents
+}
+
+func newImage(requests string) []string {
+	return []string{strings.Replace(workload("StatefulSet", "db", "replicas: 3", requests, ""), "image: i", "image: j", 1)}
+}
+
+func quotaOf(hard, used string) string {
+	return fmt.Sprintf(
+		"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {%s}}, status: {used: {%s}}}",
+		hard,
+		used,
+	)
+}
+
+// row is six nodes of one pool and zone, the last of which has some more labels.
+func row(labels string) (nodes []string) {
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		nodes = append(nodes, node(name, "z1", "cpu: 4", "pool: one"))
+	}
+	return append(nodes, node("f", "z1", "cpu: 4", "pool: one, "+labels))
+}
+
 func TestNeeds(t *testing.T) {
+	const autoscaler = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: db},
+  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: db}, maxReplicas: 9}}`
 	web := deployment("web", 4, "cpu: 2", "")
 	budget := "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {maxUnavailable: 0, selector: {}}}"
 	twoPools := []string{node("a", "z1", "cpu: 4", "pool: one"), node("b", "z1", "cpu: 4", "pool: two")}
@@ -84,6 +120,24 @@ func TestNeeds(t *testing.T) {
 		"another pool takes two": {twoPools, []string{deployment("web", 6, "cpu: 2", "")}, report.Deploy, "deploy 2 2 by cpu | deploy 2 2 by cpu"},
 		"another pool's trouble": {
 			twoPools, []string{deployment("web", 6, "cpu: 2", "nodeSelector: {pool: two}")}, report.Deploy, "deploy 0 0 by  | deploy 3 3 by cpu",
+		},
+		"an update keeps the count that its autoscaler chose": {
+			with(serving("cpu: 3", "True"), autoscaler), newImage("cpu: 3"), report.Deploy, "deploy 3 3 by cpu",
+		},
+		"and the requests that admission raised": {serving("cpu: 1", "True"), newImage("cpu: 1"), report.Deploy, "deploy 3 3 by cpu"},
+		"and its share of a quota": {
+			with(serving("cpu: 3", "True"), quotaOf("pods: 3", "pods: 3")), newImage("cpu: 3"), report.Deploy, "deploy 3 3 by cpu",
+		},
+		"nodes that are only tried take no quota": {
+			with(threeZones, quotaOf("requests.cpu: 12", "")),
+			[]string{deployment("web", 3, "cpu: 3", ""), workload("DaemonSet", "agent", "minReadySeconds: 0", "cpu: 1", "")},
+			report.Deploy, "deploy 3 3 by cpu",
+		},
+		"a pod that is held to the last node": {
+			row(""), []string{deployment("web", 1, "", "nodeSelector: {"+host+": f}")}, report.Deploy, "deploy 6 6 by the number of nodes",
+		},
+		"a label that one node in six has": {
+			row("disk: ssd"), []string{deployment("web", 2, "cpu: 3", "nodeSelector: {disk: ssd}")}, report.Deploy, "deploy 12 12 by cpu",
 		},
 		"many that are alike": {threeZones, []string{deployment("web", 600, "cpu: 1500m", "")}, report.ZoneLoss, "zone-loss 450 450 by cpu"},
 	} {
@@ -143,6 +197,7 @@ func TestHeadroom(t *testing.T) {
 		"a disk that they share":                                {with(oneZone, disks(lateDisks, "a", "b")...), shared, "3 0 by a volume that attaches to one node"},
 		"volumes that do not wait for their pod":                {with(uneven, disks("Immediate", "a", "b")...), []string{database(1, "cpu: 2")}, "4 0 by cpu"},
 		"a quota on claims":                                     {with(uneven, disks(lateDisks, "a", "b")...), []string{database(1, "cpu: 1"), quota}, "2 2 by quota"},
+		"an unready pod holds back the next":                    {serving("cpu: 3", "False"), nil, "0 0 by a pod that is not ready"},
 		"no requests":                                           {uneven, []string{deployment("web", 1, "", "")}, "219 219 by pods"},
 	} {
 		t.Run(name, func(t *testing.T) {

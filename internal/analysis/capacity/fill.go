@@ -33,6 +33,10 @@ func (b *board) fill(a *control.Actor, work *int) filling {
 	if p := stuckPod(a); p != nil {
 		return filling{exact: true, limit: b.limitOf(p.Pod)}
 	}
+	unready := func(p *control.Pod) bool { return p.Phase == schedule.Unready }
+	if a.Latest().Definition().Ordered && slices.ContainsFunc(a.Pods(), unready) {
+		return filling{exact: true, limit: byUnreadyPod}
+	}
 	f := &filler{board: b, actor: a}
 	admitted, quota := a.Scaling.Admitted(mostHeadroom)
 	f.admitted = admitted

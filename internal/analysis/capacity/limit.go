@@ -11,10 +11,11 @@ import (
 
 // What limits a figure, beside resources and rules.
 const (
-	noNode      = "the number of nodes"
-	byQuota     = "quota"
-	byAdmission = "admission"
-	byAttaching = "a volume that attaches to one node"
+	noNode       = "the number of nodes"
+	byQuota      = "quota"
+	byAdmission  = "admission"
+	byAttaching  = "a volume that attaches to one node"
+	byUnreadyPod = "a pod that is not ready"
 )
 
 // limitOf names what keeps a pod from running: what most of the nodes that come nearest

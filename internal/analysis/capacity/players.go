@@ -69,7 +69,7 @@ const mostNodes = 5000
 type sizes struct {
 	// roomy leaves empty nodes in each zone, however the pods are packed and whichever zone is lost.
 	roomy, largest int
-	// ample is true if largest is a node for each pod in each zone and two more, so that no more could help.
+	// ample is true if largest has, in each zone, a node that suits each pod and two more. No more could help.
 	ample bool
 }
 
@@ -79,7 +79,9 @@ func (s *Study) sizesOf(p pool.Pool, users []*control.Workload) sizes {
 		timesThePacking = 2
 		fewest          = 64
 	)
-	zones, node := len(s.zonesOf(p)), s.catalog.View.Nodes[s.nodesOf(p).First()]
+	byZone, node := s.zonesOf(p), s.catalog.View.Nodes[s.nodesOf(p).First()]
+	// After so many turns every node that the pool has is dealt, and a volume or a selector may need just that one.
+	zones, turns := len(byZone), len(byZone[0])
 	pods, widest, packed := 0, 0, 0.0
 	for _, w := range users {
 		share := 0.0
@@ -90,8 +92,26 @@ func (s *Study) sizesOf(p pool.Pool, users []*control.Workload) sizes {
 		}
 		pods, widest, packed = pods+w.Peak(true), max(widest, w.Peak(true)), packed+float64(share*float64(w.Most()))
 	}
-	enough := zones * (pods + 2)
+	enough := zones * max(pods+2, turns)
+	if slices.ContainsFunc(byZone, func(nodes []*cluster.Node) bool { return s.tellApart(users, nodes) }) {
+		enough = zones * turns * (pods + 2)
+	}
+	least := max(fewest, 2*len(p.Nodes), zones*turns)
 	perZone := timesThePacking*int(packed+1) + widest + 2
-	largest := min(max(fewest, (zones+1)*perZone, 2*len(p.Nodes)), enough, mostNodes)
-	return sizes{min(max(fewest, perZone+zones*(widest+2), 2*len(p.Nodes)), largest), largest, largest == enough}
+	largest := min(max(least, (zones+1)*perZone), enough, mostNodes)
+	return sizes{min(max(least, perZone+zones*(widest+2)), largest), largest, largest == enough}
+}
+
+// tellApart reports whether some of the nodes suit a workload and others do not, so that not every copy helps it.
+func (s *Study) tellApart(users []*control.Workload, nodes []*cluster.Node) bool {
+	first := nodes[0]
+	return slices.ContainsFunc(users, func(w *control.Workload) bool {
+		revision := w.Latest().Revision
+		eligible, requests := s.catalog.Eligible(revision), s.catalog.AdmittedPod(revision).Requests
+		suits := func(node *cluster.Node) bool {
+			tooLarge := func(amount cluster.Amount) bool { return amount.Value > node.RoomWhenEmpty(amount.Name) }
+			return eligible.Has(node.ID) && !slices.ContainsFunc(requests, tooLarge)
+		}
+		return slices.ContainsFunc(nodes, func(node *cluster.Node) bool { return suits(node) != suits(first) })
+	})
 }
