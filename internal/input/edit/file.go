@@ -31,6 +31,10 @@ func Diff(name string, before, after []byte) []byte {
 // headerName quotes a name that cannot be printed, as git does and as patch reads it.
 func headerName(name string) string {
 	if !strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsGraphic(r) || r == '"' }) {
+		if strings.Contains(name, " ") {
+			// Without a tab, patch ends the name at the first space.
+			name += "\t"
+		}
 		return name
 	}
 	var quoted []byte

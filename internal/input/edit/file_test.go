@@ -20,6 +20,10 @@ func TestDiff(t *testing.T) {
 	if got := edit.Diff("app.yaml", []byte("a: 1"), []byte("a: 1\n")); string(got) != unended {
 		t.Errorf("got:\n%s\nwant:\n%s", got, unended)
 	}
+	const spaced = "--- my app.yaml\t\n+++ my app.yaml\t\n"
+	if got := edit.Diff("my app.yaml", []byte("a: 1\n"), []byte("a: 2\n")); !strings.HasPrefix(string(got), spaced) {
+		t.Errorf("got:\n%s\nwant first:\n%s", got, spaced)
+	}
 	if got := edit.Diff("app.yaml", []byte("a: 1\n"), []byte("a: 1\n")); len(got) > 0 {
 		t.Errorf("equal files differ:\n%s", got)
 	}
