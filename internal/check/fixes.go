@@ -60,7 +60,7 @@ func (j Job) illustrate(r *report.Report, site *repair.Site, kubectlFlags []stri
 			illustrator.Illustrate(result.Workload, f)
 			// Without manifests, a patch is to the cluster's own object.
 			for k := 0; j.Request.Apply == nil && k < len(f.Fixes); k++ {
-				f.Fixes[k].Commands = kubectlLines(f.Fixes[k], kubectlFlags)
+				f.Fixes[k].Commands = kubectlLines(f.Fixes[k], illustrator.Catalog.View, kubectlFlags)
 			}
 		}
 	}

@@ -6,13 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
 
 // kubectlLines gives the commands that apply a fix to a cluster's own objects. The API server
 // would refuse a patch to an immutable field, so such a fix has none.
-func kubectlLines(fix report.Fix, flags []string) (lines []string) {
+func kubectlLines(fix report.Fix, view *cluster.View, flags []string) (lines []string) {
 	if fix.Immutable {
 		return nil
 	}
@@ -25,7 +28,7 @@ func kubectlLines(fix report.Fix, flags []string) (lines []string) {
 	}
 	for _, edit := range append([]report.Edit{{Object: fix.Object, Patch: fix.Patch}}, fix.Also...) {
 		ref := manifest.ParseRef(edit.Object)
-		words := slices.Concat([]string{"kubectl"}, flags, []string{"patch", strings.ToLower(ref.Kind) + "/" + ref.Name})
+		words := slices.Concat([]string{"kubectl"}, flags, []string{"patch", resourceOf(view, ref) + "/" + ref.Name})
 		if ref.Namespace != "" {
 			words = append(words, "-n", ref.Namespace)
 		}
@@ -34,6 +37,18 @@ func kubectlLines(fix report.Fix, flags []string) (lines []string) {
 		lines = append(lines, shellLine(words))
 	}
 	return lines
+}
+
+// resourceOf adds its group to a custom kind, since several operators have a Cluster.
+func resourceOf(view *cluster.View, ref manifest.Ref) string {
+	name, o := strings.ToLower(ref.Kind), view.Find(ref)
+	if by := o.Resource(); by != nil && by.Ref == ref {
+		o = by
+	}
+	if custom := manifest.As[unstructured.Unstructured](o); custom != nil {
+		name += "." + custom.GroupVersionKind().Group
+	}
+	return name
 }
 
 func shellLine(words []string) string {

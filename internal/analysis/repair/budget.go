@@ -41,8 +41,10 @@ func (s *situation) loosenBudget(o *manifest.Object, spec *policyv1.PodDisruptio
 	if s.own != nil {
 		pods = max(s.own.Replicas, 1)
 	}
-	// A number is also the only form that works for pods whose owner has no scale.
-	if least := spec.MinAvailable; least != nil && least.Type == intstr.Int && least.IntVal > 1 {
+	// A number is also the only form that works for pods whose owner has no scale. It would
+	// block again once an autoscaler has scaled down.
+	shrinks := s.own != nil && s.own.fewest() < s.own.Replicas
+	if least := spec.MinAvailable; least != nil && least.Type == intstr.Int && least.IntVal > 1 && !shrinks {
 		s.editBy(o, costLeeway, int(least.IntVal)-1, func(d *draft, strength int) wording {
 			left := int(least.IntVal) - 1 - strength
 			d.set(minAvailable, asJSON(left))
@@ -122,12 +124,12 @@ func (s *situation) narrowBudget(o *manifest.Object, budget *policyv1.PodDisrupt
 		exclude(d, metav1.LabelSelectorRequirement{Key: batchv1.JobNameLabel, Operator: metav1.LabelSelectorOpDoesNotExist})
 		return wording{"leave the pods of Jobs out of the selector", "a drain may evict a Job's pod at any time"}
 	})
-	if w.Replicas > 1 {
+	if stay := w.fewest() - 1; stay > 0 {
 		s.edit(o, costLeeway, func(d *draft) wording {
-			d.set(path{"spec", "minAvailable"}, asJSON(w.Replicas-1))
+			d.set(path{"spec", "minAvailable"}, asJSON(stay))
 			d.remove(path{"spec", "maxUnavailable"})
 			return wording{
-				fmt.Sprintf("use minAvailable: %d", w.Replicas-1),
+				fmt.Sprintf("use minAvailable: %d", stay),
 				"the number does not follow the replicas, and the other selected pods count towards it",
 			}
 		})

@@ -6,6 +6,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/internal/cluster/autoscale"
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/report"
 )
@@ -30,7 +32,12 @@ func (s *situation) forControllerField(w *workload, field path) {
 		})
 	case len(field) > 0 && field.last() == doNotDisrupt:
 		s.edit(w.Object, costLastResort, func(d *draft) wording {
-			d.prune(field, field.parent().parent())
+			keep := field.parent().parent()
+			if w.InCluster() {
+				// Of a cluster's annotations berth has only a few.
+				keep = field.parent()
+			}
+			d.prune(field, keep)
 			return wording{
 				"drop the annotation " + doNotDisrupt,
 				"Karpenter may evict the pods whenever it replaces or removes a node",
@@ -74,7 +81,9 @@ func (s *situation) forStrategy(w *workload) {
 		}
 		return words
 	})
-	if w.Kind == "Rollout" {
+	// A DeploymentConfig's hooks would go with its rollingParams.
+	if w.Kind == "Rollout" || w.WrittenAt("spec.strategy.rollingParams.pre") != "" ||
+		w.WrittenAt("spec.strategy.rollingParams.post") != "" {
 		return
 	}
 	price := costPlace
@@ -94,7 +103,6 @@ func (s *situation) forStrategy(w *workload) {
 
 // changeReplicas never goes below one, and adds a pod only where a second copy can share nothing with the first.
 func (s *situation) changeReplicas(w *workload) {
-	field := path{"spec", "replicas"}
 	switch {
 	case w.selector() == nil:
 	case s.Effect == report.Blocked && w.Kind != "StatefulSet" && len(s.claimsOf(w)) == 0 &&
@@ -104,13 +112,7 @@ func (s *situation) changeReplicas(w *workload) {
 		if w.Replicas == 1 {
 			price = costPace
 		}
-		s.edit(w.Object, price, func(d *draft) wording {
-			d.set(field, asJSON(w.Replicas+1))
-			return wording{
-				fmt.Sprintf("raise replicas to %d", w.Replicas+1),
-				"room for one more pod, which the application must be able to run beside the others",
-			}
-		})
+		s.raiseReplicas(w, price, w.Replicas+1, "one more pod")
 	// A single pod has no outage, and survives nothing either.
 	case takesDown(*s.goal.Finding):
 	case s.scenario == report.Deploy || s.blames("", "accessModes"):
@@ -119,11 +121,15 @@ func (s *situation) changeReplicas(w *workload) {
 		if w.Kind == "StatefulSet" && !s.site.isShape() {
 			price = costGrowth + 1
 		}
-		s.editBy(w.Object, price, w.Replicas-s.fewestReplicas(w.Replicas), func(d *draft, strength int) wording {
+		o, field := w.Object, path{"spec", "replicas"}
+		if w.fewest() == w.Replicas {
+			o, field = w.floor()
+		}
+		s.editBy(o, price, w.Replicas-s.fewestReplicas(w.Replicas), func(d *draft, strength int) wording {
 			left := w.Replicas - 1 - strength
 			d.set(field, asJSON(left))
 			words := wording{
-				fmt.Sprintf("lower replicas to %d", left),
+				fmt.Sprintf("lower %s to %d", field.last(), left),
 				fmt.Sprintf("%d of %d pods", w.Replicas-left, w.Replicas),
 			}
 			if left == 1 {
@@ -134,6 +140,30 @@ func (s *situation) changeReplicas(w *workload) {
 			return words
 		})
 	}
+}
+
+// floor gives the field below which the replicas do not fall. An autoscaler would undo an edit to the workload's own.
+func (w *workload) floor() (*manifest.Object, path) {
+	if w.autoscaler == nil {
+		return w.Object, manifest.Steps(w.ReplicasField)
+	}
+	bounds, _ := autoscale.BoundsOf(w.autoscaler)
+	return w.autoscaler, manifest.Steps(bounds.MinField)
+}
+
+// raiseReplicas takes the words for the pods that it adds.
+func (s *situation) raiseReplicas(w *workload, price cost, replicas int, more string) {
+	o, field := w.floor()
+	if bounds, ok := autoscale.BoundsOf(o); ok && replicas > int(bounds.Max) {
+		return
+	}
+	s.edit(o, price, func(d *draft) wording {
+		d.set(field, asJSON(replicas))
+		return wording{
+			fmt.Sprintf("raise %s to %d", field.last(), replicas),
+			"room for " + more + ", which the application must be able to run beside the others",
+		}
+	})
 }
 
 // letDaemonPreempt helps a pod that has only its own node to go to.

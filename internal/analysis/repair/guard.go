@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,9 +21,9 @@ const (
 
 // guard makes a drain take the pods of these workloads one at a time, by a budget that is there or a new one.
 func (s *situation) guard(members []*workload) {
-	selector, pods := commonSelector(members), 0
+	selector, pods, fewest := commonSelector(members), 0, 0
 	for _, w := range members {
-		pods += w.Replicas
+		pods, fewest = pods+w.Replicas, fewest+w.fewest()
 	}
 	// A budget over one pod either protects nothing or blocks the drain.
 	if selector == nil || pods < 2 {
@@ -35,15 +36,36 @@ func (s *situation) guard(members []*workload) {
 		switch o := s.object(c.object); {
 		case o == nil:
 			s.addBudget(c.object, selector, members[0])
+		case c.field.under("spec", "selector") && s.guardsOthers(o, members):
+			own := c.object
+			if own.Name += "-" + strings.ToLower(members[0].Kind); s.object(own) == nil {
+				s.addBudget(own, selector, members[0])
+			}
 		case c.field.under("spec", "selector"):
 			s.edit(o, costSlip, func(d *draft) wording {
 				d.set(c.field, asJSON(selector))
 				return wording{"set the selector to " + metav1.FormatLabelSelector(selector), drainWaits}
 			})
 		default:
-			s.tightenBudget(o, pods)
+			s.tightenBudget(o, pods, fewest)
 		}
 	}
+}
+
+// guardsOthers reports whether a budget selects the pods of any workload but these, which must not lose it.
+func (s *situation) guardsOthers(o *manifest.Object, members []*workload) bool {
+	catalog, selector := s.catalog(), o.Value.(*policyv1.PodDisruptionBudget).Spec.Selector
+	isOther := func(ref manifest.Ref) bool {
+		return !slices.ContainsFunc(members, func(w *workload) bool { return w.Ref == ref })
+	}
+	for _, pod := range catalog.View.PodsMatching(o.Namespace, cluster.NewSelector(selector)) {
+		if owner := catalog.Of(pod); owner != nil && isOther(owner.Ref) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(catalog.View.WorkloadsIn(o.Namespace), func(w cluster.Workload) bool {
+		return w.Under(selector) && isOther(w.Ref)
+	})
 }
 
 // selectedBy reports whether an object is a budget over a workload, or the one that the workload lacks.
@@ -82,11 +104,16 @@ func commonSelector(members []*workload) *metav1.LabelSelector {
 	return selector
 }
 
-// tightenBudget keeps the form of the limit, and moves it as little as it takes.
-func (s *situation) tightenBudget(o *manifest.Object, pods int) {
+// tightenBudget keeps the form of the limit, and moves it as little as it takes. A minimum
+// stays below the fewest pods that an autoscaler may leave.
+func (s *situation) tightenBudget(o *manifest.Object, pods, fewest int) {
 	budget := o.Value.(*policyv1.PodDisruptionBudget)
 	kept, _ := cluster.MustStay(budget, pods)
-	s.editBy(o, costSlip, pods-1-kept, func(d *draft, strength int) wording {
+	most := pods - 1
+	if budget.Spec.MaxUnavailable == nil {
+		most = fewest - 1
+	}
+	s.editBy(o, costSlip, most-kept, func(d *draft, strength int) wording {
 		stay := kept + 1 + strength
 		if budget.Spec.MaxUnavailable == nil {
 			d.set(path{"spec", "minAvailable"}, asJSON(stay))

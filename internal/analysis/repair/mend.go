@@ -37,7 +37,8 @@ type stage struct {
 	after  map[*search]*root
 	others []*search
 	// moves, running, atRest and tied are read before the model changes.
-	moves   map[manifest.Ref][]move
+	moves map[manifest.Ref][]move
+	// running holds the pods of each workload whose update would replace them all.
 	running map[manifest.Ref][]*manifest.Object
 	atRest  map[manifest.Ref]bool
 	// tied holds the volumes of each workload of which no pod can leave a lost zone.
@@ -101,10 +102,7 @@ func (f *finder) stages(at *surveyor, start *trial, roots []*root) []*stage {
 				own = stageOf[pools[i]]
 				own.after[s] = pools[i]
 			}
-			own.running[w.Ref], own.atRest[w.Ref] = nil, !w.Deploying()
-			for _, pod := range w.Running {
-				own.running[w.Ref] = append(own.running[w.Ref], pod.Object)
-			}
+			own.running[w.Ref], own.atRest[w.Ref] = replacedByUpdate(w), !w.Deploying()
 			if s.goal.waitsAfterZoneLoss() {
 				own.tied[w.Ref] = at.volumesTyingAll(w)
 			}
@@ -239,12 +237,12 @@ func clears(v verdicts, old trouble, t *trial) (checked, bool) {
 
 // growth is the step that adds a pool's nodes.
 func (p *pool) growth(start *trial, percent int) step {
-	added := p.size(percent)
+	added, catalog := p.size(percent), start.loaded.model.Catalog(engine.Request{})
 	largest := p.largest.Object.Value.(*corev1.Node).Status.Allocatable
 	var copies []whatif.NodeCopy
 	for _, zone := range p.zones {
 		for n := range added[zone] {
-			next := copyOf(p.models[zone], n+1)
+			next := copyOf(catalog.View, p.models[zone].Name, n+1)
 			next.Edit = func(node *corev1.Node) { node.Status.Allocatable = largest }
 			copies = append(copies, next)
 		}
@@ -252,7 +250,7 @@ func (p *pool) growth(start *trial, percent int) step {
 	words := p.remedy(added)
 	return step{
 		summary: words.summary, givesUp: words.givesUp, subject: "nodes of " + p.name, cost: costGrowth,
-		adds: whatif.EmptyNodes(start.loaded.model.Catalog(engine.Request{}), copies),
+		adds: whatif.EmptyNodes(catalog, copies),
 	}
 }
 

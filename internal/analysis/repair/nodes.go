@@ -94,7 +94,7 @@ func (s *situation) addCopies(models []*corev1.Node, most int, newZones bool) {
 		for i := range copies {
 			model := models[i%len(models)]
 			counts[i%len(models)]++
-			if copies[i] = copyOf(catalog.View.Nodes[catalog.View.NodeNamed(model.Name)], i+1); newZones {
+			if copies[i] = copyOf(catalog.View, model.Name, i+1); newZones {
 				copies[i].Edit = relabel(model.Labels[s.zoneLabel], fmt.Sprintf("added-zone-%d", i+1))
 			}
 		}
@@ -116,9 +116,13 @@ func (s *situation) addCopies(models []*corev1.Node, most int, newZones bool) {
 	})
 }
 
-// copyOf names the nth copy of a node.
-func copyOf(model *cluster.Node, n int) whatif.NodeCopy {
-	return whatif.NodeCopy{Like: model, Name: model.Name + whatif.AddedInfix + strconv.Itoa(n)}
+// copyOf names the nth copy of a node, beside those that a what-if has added.
+func copyOf(view *cluster.View, model string, n int) whatif.NodeCopy {
+	name := model
+	for view.NodeNamed(name) != cluster.NoNode {
+		name += whatif.AddedInfix + strconv.Itoa(n)
+	}
+	return whatif.NodeCopy{Like: view.Nodes[view.NodeNamed(model)], Name: name}
 }
 
 // relabel changes one value in all labels of a node, since drivers have zone labels of their own.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/analysis/scenario"
+	"github.com/berth/berth/internal/cluster/autoscale"
+	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
@@ -65,13 +67,18 @@ func (s *search) passes(t *trial) bool {
 
 // harmlessElsewhere reports whether edits to the manifests make nothing worse that runs on the other clusters.
 func (s *search) harmlessElsewhere(t *trial) bool {
-	return !t.plan.onlyManifests() || !slices.ContainsFunc(s.asIs, func(other *trial) bool {
+	edits := slices.DeleteFunc(slices.Clone(t.plan), func(next step) bool { return next.object == nil || next.inCluster })
+	return len(edits) == 0 || !slices.ContainsFunc(s.asIs, func(other *trial) bool {
 		if other.site == t.site {
 			return false
 		}
 		// To suit one cluster, no pods are taken from a workload that runs on another.
-		if slices.ContainsFunc(t.plan, func(next step) bool {
-			return t.hasFewerPods(other, next.object.Ref) && !s.judge(other, next.object.Ref).neverRuns()
+		if slices.ContainsFunc(edits, func(next step) bool {
+			scaled := next.object.Ref
+			if bounds, ok := autoscale.BoundsOf(next.object); ok {
+				scaled = bounds.Target
+			}
+			return s.hasFewerPods(t, scaled) && !s.judge(other, scaled).neverRuns()
 		}) {
 			return true
 		}
@@ -80,8 +87,9 @@ func (s *search) harmlessElsewhere(t *trial) bool {
 	})
 }
 
-func (t *trial) hasFewerPods(than *trial, workload manifest.Ref) bool {
-	now, before := asWorkload(t.object(workload)), asWorkload(than.object(workload))
+func (s *search) hasFewerPods(t *trial, workload manifest.Ref) bool {
+	s.clusterOf(t)
+	now, before := t.sized(t.object(workload)), s.start.sized(s.start.object(workload))
 	return now != nil && before != nil && now.Replicas < before.Replicas
 }
 
@@ -100,11 +108,28 @@ func (s *search) setbacks(before *trial, steps plan, after verdicts) []trouble {
 	s.judgeEach(before, slices.Compact(workloads))
 	troubles = slices.DeleteFunc(troubles, func(found trouble) bool {
 		overlooked := s.quick && !found.counts() && !found.isOfNeed()
-		return overlooked || before.hasUnsaid(found, steps) ||
-			!s.judge(before, found.workload).isWorsenedBy(found)
+		if overlooked || before.hasUnsaid(found, steps) {
+			return true
+		}
+		old := s.judge(before, found.workload)
+		return !old.isWorsenedBy(found) && (found.workload == s.goal.workload || !before.losesPodsTo(old, found))
 	})
 	slices.SortStableFunc(troubles, func(a, b trouble) int { return gravestFirst(a.Severity, b.Severity) })
 	return troubles
+}
+
+// losesPodsTo reports whether a trouble leaves a running workload short of more pods than it was.
+func (t *trial) losesPodsTo(old verdicts, found trouble) bool {
+	result := old.result(found.scenario)
+	if result == nil || found.scenario != report.Deploy || found.When != report.Always {
+		return false
+	}
+	asMany := func(f report.Finding) bool { return f.Effect == found.Effect && f.Pods >= found.Pods }
+	if slices.ContainsFunc(result.Findings, asMany) {
+		return false
+	}
+	w := t.catalog().Workload(found.workload)
+	return w != nil && len(w.Running) > 0
 }
 
 // hasUnsaid reports whether a workload was open to an outage already, though no finding said so.
@@ -114,7 +139,7 @@ func (t *trial) hasUnsaid(found trouble, steps plan) bool {
 	if found.Effect != report.Outage {
 		return false
 	}
-	w := asWorkload(t.object(found.workload))
+	w := t.sized(t.object(found.workload))
 	return w != nil && w.Replicas == 1 ||
 		found.Severity == report.Note && t.loaded.object(found.workload) != nil && !steps.reaches(costLastResort)
 }
@@ -141,6 +166,9 @@ func (s *search) describeBy(t *trial, own, all verdicts) checked {
 		if slices.ContainsFunc(own.results, isSampled) || slices.ContainsFunc(all.results, isSampled) {
 			c.sampled = append(c.sampled, string(name))
 		}
+	}
+	if all.unsettled > 0 {
+		c.sampled = append(c.sampled, fact.Count(all.unsettled, "other workload"))
 	}
 	return c
 }

@@ -54,7 +54,7 @@ func (f *finder) recall(r *report.Report) {
 		if told := &r.Results[i]; f.request.Apply == nil || applied[told.Workload] {
 			site := f.asIsOn(told.Cluster).site
 			q := question{site: site, workload: told.Workload}
-			f.verdicts[q] = verdicts{append(f.verdicts[q].results, resultOf(told, &site.ledger)), true}
+			f.verdicts[q] = verdicts{results: append(f.verdicts[q].results, resultOf(told, &site.ledger)), whole: true}
 		}
 	}
 }
@@ -93,6 +93,9 @@ func (f *finder) ask(t *trial, only []manifest.Ref, scenarios []engine.Selection
 	}
 	f.meter.Add(overhead(t, request, r))
 	v := verdicts{whole: true}
+	for _, c := range r.Clusters {
+		v.unsettled += len(c.Unsettled)
+	}
 	for i, answered := range r.Results {
 		for k := range answered.Findings {
 			answered.Findings[k].Steps = nil
@@ -191,15 +194,21 @@ func (f *finder) judgeAll(t *trial) verdicts {
 		// The engine finds those that manifests harm, but takes the cluster as given.
 		if exposed := exposedToChanges(t); len(exposed) > 0 {
 			more := f.ask(t, exposed, f.selections(), false)
-			v = verdicts{slices.Concat(v.results, more.results), v.whole && more.whole}
+			v.results, v.whole = slices.Concat(v.results, more.results), v.whole && more.whole
 		}
 		return v
 	})
 }
 
-// exposedToChanges lists the cluster's workloads that must have a pod on each new node, or
-// count it as a new domain of a spread. To all others, more nodes and volumes only add room.
+// exposedToChanges lists the cluster's workloads that more nodes or volumes may harm: in a small one, all. In any
+// other, those that must have a pod on each new node, or count it as a new domain of a spread, or
+// whose pods may go there and leave behind a volume or a pod that they need.
 func exposedToChanges(t *trial) []manifest.Ref {
+	if len(t.changes) > 0 && len(t.loaded.ofKind("Pod")) <= fewPods {
+		existing := t.loaded.model.Catalog(engine.Request{}).Existing()
+		applied := func(ref manifest.Ref) bool { return indexOf(t.manifests, ref) >= 0 }
+		return slices.DeleteFunc(slices.Clone(existing), applied)
+	}
 	if !slices.ContainsFunc(t.changes, func(o *manifest.Object) bool { return o.Kind == "Node" }) {
 		return nil
 	}
@@ -216,12 +225,19 @@ func exposedToChanges(t *trial) []manifest.Ref {
 		if isStamped(o) || indexOf(t.manifests, o.Ref) >= 0 {
 			continue
 		}
-		if pods := kinds.Of(o.Value); pods != nil &&
-			(pods.Controller.PerNode() || slices.ContainsFunc(pods.Spec.TopologySpreadConstraints, counts)) {
+		if pods := kinds.Of(o.Value); pods != nil && (pods.Controller.PerNode() || follows(pods.Spec) ||
+			slices.ContainsFunc(pods.Spec.TopologySpreadConstraints, counts)) {
 			refs = append(refs, o.Ref)
 		}
 	}
 	return refs
+}
+
+// follows reports whether a pod must be where a claim that it shares is attached, or where other pods are.
+func follows(spec *corev1.PodSpec) bool {
+	a := spec.Affinity
+	return a != nil && a.PodAffinity != nil && len(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
 
 // domainsOf gives the values of a label on the objects that are nodes and not cordoned.

@@ -6,6 +6,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/cluster/autoscale"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/report"
@@ -63,6 +64,8 @@ type workload struct {
 	*kinds.Workload
 	// spec leads to the pod's spec.
 	spec path
+	// autoscaler is nil unless one sets its replicas.
+	autoscaler *manifest.Object
 }
 
 func asWorkload(o *manifest.Object) *workload {
@@ -73,7 +76,16 @@ func asWorkload(o *manifest.Object) *workload {
 	if pods == nil {
 		return nil
 	}
-	return &workload{o, pods, manifest.Steps(pods.SpecField())}
+	return &workload{Object: o, Workload: pods, spec: manifest.Steps(pods.SpecField())}
+}
+
+// fewest is how far the replicas can fall with no edit.
+func (w *workload) fewest() int {
+	if w.autoscaler == nil {
+		return w.Replicas
+	}
+	bounds, _ := autoscale.BoundsOf(w.autoscaler)
+	return min(int(bounds.Min), w.Replicas)
 }
 
 // selector returns nil for a kind that has no replicas to keep apart.
@@ -88,7 +100,7 @@ func nameOf(ref manifest.Ref) string { return ref.Kind + " " + ref.Name }
 
 func (s *search) situation(t *trial, against trouble) *situation {
 	return &situation{
-		trial: t, trouble: against, own: asWorkload(t.object(against.workload)), start: s.start, goal: s.goal,
+		trial: t, trouble: against, own: t.sized(t.object(against.workload)), start: s.start, goal: s.goal,
 		zoneLabel: s.zoneLabel(),
 	}
 }
@@ -129,7 +141,7 @@ func (s *situation) forCause(o *manifest.Object, field path) {
 	case *corev1.Node:
 		s.forNode(o, value, field)
 	}
-	w := asWorkload(o)
+	w := s.sized(o)
 	switch {
 	case w == nil:
 	case field.under(w.spec...) && len(field) > len(w.spec):

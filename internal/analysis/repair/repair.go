@@ -34,7 +34,7 @@ type finder struct {
 func newFinder(ctx context.Context, r *report.Report, request engine.Request, sites []*Site) *finder {
 	f := &finder{ctx: ctx, request: request, verdicts: map[question]verdicts{}}
 	for _, site := range sites {
-		f.asIs = append(f.asIs, &trial{site: site, loaded: site.loaded, manifests: request.Apply})
+		f.asIs = append(f.asIs, &trial{site: site, loaded: site.loaded, manifests: request.Apply, from: request.From})
 	}
 	f.recall(r)
 	return f

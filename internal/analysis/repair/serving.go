@@ -59,7 +59,7 @@ func (s *situation) shortOfPods() []*workload {
 	}
 	members := make([]*workload, len(refs))
 	for i, ref := range refs {
-		if members[i] = asWorkload(s.object(ref)); members[i] == nil {
+		if members[i] = s.sized(s.object(ref)); members[i] == nil {
 			return nil
 		}
 	}
@@ -111,12 +111,5 @@ func (s *situation) addReplica(w *workload) {
 	if w.Controller.KeepsIdentity() || len(s.claimsOf(w)) > 0 {
 		price = costPlace
 	}
-	s.edit(w.Object, price, func(d *draft) wording {
-		d.set(manifest.Steps(w.ReplicasField), asJSON(needs+1))
-		return wording{
-			fmt.Sprintf("raise replicas to %d", needs+1),
-			fmt.Sprintf("room for %s, which the application must be able to run beside the others",
-				fact.Count(needs+1-w.Replicas, "more pod")),
-		}
-	})
+	s.raiseReplicas(w, price, needs+1, fact.Count(needs+1-w.Replicas, "more pod"))
 }

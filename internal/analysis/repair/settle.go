@@ -9,7 +9,9 @@ import (
 	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/work"
+	"github.com/berth/berth/report"
 )
 
 // To play a workload's update in every order, and each scenario from each of its ends, is dear on
@@ -32,6 +34,29 @@ func (g *loadedCluster) schedule(pods []*corev1.Pod) bool {
 		g.model.Put(newObject("Pod", pod))
 	}
 	return true
+}
+
+// replacedByUpdate lists a workload's pods, or none if a new template would not by itself replace them all.
+func replacedByUpdate(w *control.Workload) (pods []*manifest.Object) {
+	defined := w.Latest().Definition()
+	if !w.RollsOut() || defined.Update.Order == kinds.OnDelete || defined.Update.Partition > 0 {
+		return nil
+	}
+	for _, pod := range w.Running {
+		if defined.Ordered && !pod.Ready() {
+			return nil
+		}
+		pods = append(pods, pod.Object)
+	}
+	return pods
+}
+
+// hangsInRollout reports whether one workload's rollout is likely to stop half way, and so that of a patch.
+func (v verdicts) hangsInRollout() bool {
+	result := v.result(report.Rollout)
+	return result != nil && slices.ContainsFunc(result.troubles, func(t trouble) bool {
+		return t.counts() && (t.Effect == report.Pending || t.Effect == report.Rejected)
+	})
 }
 
 // settles reports whether a trial is one that settle can lay over the model.
@@ -128,7 +153,8 @@ func (s *stage) spread(byWorkload [][]*search) {
 		}
 		for _, searches := range byWorkload {
 			ref := searches[0].goal.workload
-			if trials[ref] == nil || len((&search{finder: f}).setbacks(s.start, trials[ref].plan, answers[ref])) > 0 {
+			if t := trials[ref]; t == nil || t.manifests != nil && answers[ref].hangsInRollout() ||
+				len((&search{finder: f}).setbacks(s.start, t.plan, answers[ref])) > 0 {
 				continue
 			}
 			for _, o := range unfixed(searches) {
@@ -146,7 +172,10 @@ func (s *stage) update(searches []*search, tried map[string]bool) (t *trial, cha
 		return nil, nil
 	}
 	g, ref := s.start.loaded, searches[0].goal.workload
-	if t = s.nextPatch(searches, tried); t != nil {
+	if len(s.running[ref]) > 0 {
+		t = s.nextPatch(searches, tried)
+	}
+	if t != nil {
 		if changed = g.settle(t, s.running[ref]); changed == nil {
 			return nil, nil
 		}

@@ -5,8 +5,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berth/berth/internal/analysis/engine"
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kube/control"
 )
 
 // trial is the manifests and the cluster with some steps taken.
@@ -17,6 +19,8 @@ type trial struct {
 	// manifests also holds the cluster's objects that a step has patched, as
 	// kubectl would apply them: a running workload then takes its edit as an update.
 	manifests []*manifest.Object
+	// from is the release that the manifests update.
+	from []*manifest.Object
 	// changes are nodes and volumes, which no manifest can change, and all that is added.
 	changes []*manifest.Object
 	plan    plan
@@ -51,9 +55,12 @@ func (t *trial) after(next step) *trial {
 	return &taken
 }
 
-// on gives the same manifests on another cluster.
+// on gives the same manifests on another cluster, without what the steps have done to this one.
 func (t *trial) on(other *trial) *trial {
-	moved := &trial{site: other.site, manifests: t.manifests, plan: t.plan}
+	moved := &trial{site: other.site, from: t.from, plan: t.plan}
+	moved.manifests = slices.DeleteFunc(slices.Clone(t.manifests), func(o *manifest.Object) bool {
+		return slices.ContainsFunc(t.plan, func(s step) bool { return s.inCluster && s.object.Ref == o.Ref })
+	})
 	if !other.site.isShape() {
 		moved.loaded = other.loaded
 	}
@@ -91,6 +98,23 @@ func (t *trial) object(ref manifest.Ref) *manifest.Object {
 		}
 	}
 	return t.loaded.object(ref)
+}
+
+// catalog lays the manifests over the trial's cluster, which must be loaded.
+func (t *trial) catalog() *control.Catalog {
+	return t.loaded.model.Catalog(engine.Request{From: t.from, Apply: t.manifests})
+}
+
+// sized is asWorkload with the replicas that the workload will have, which a manifest need not state.
+func (t *trial) sized(o *manifest.Object) *workload {
+	w := asWorkload(o)
+	if w == nil || !w.Controller.Scales() {
+		return w
+	}
+	if known := t.catalog().Workload(o.Ref); known != nil {
+		w.Replicas, w.autoscaler = int(known.Latest().Replicas), known.Autoscaler
+	}
+	return w
 }
 
 // valueOf returns the value of an object, or nil.

@@ -18,6 +18,8 @@ type verdicts struct {
 	results []result
 	// whole is false if the engine could not answer all of the question.
 	whole bool
+	// unsettled counts the neighbours, without a result here, for which harm was neither seen nor ruled out.
+	unsettled int
 }
 
 // result is that of one workload in one scenario, with a trouble for each finding.
@@ -66,7 +68,7 @@ func (v verdicts) byWorkload(workloads []manifest.Ref) map[manifest.Ref]verdicts
 	}
 	each := make(map[manifest.Ref]verdicts, len(workloads))
 	for _, ref := range workloads {
-		each[ref] = verdicts{byName[ref.String()], v.whole}
+		each[ref] = verdicts{results: byName[ref.String()], whole: v.whole}
 	}
 	return each
 }
