@@ -150,6 +150,17 @@ func (v *View) Lists(kind string) bool {
 	return v.Complete && !v.CouldNotRead(kind) || len(v.NamespacesWith(kind)) > 0
 }
 
+// EachApplied yields the manifests' objects, in no order.
+func (v *View) EachApplied(yield func(*manifest.Object) bool) {
+	for _, named := range v.applied {
+		for _, object := range named {
+			if !yield(object) {
+				return
+			}
+		}
+	}
+}
+
 // AppliedOfKind lists the manifests' objects of one kind, in order.
 func (v *View) AppliedOfKind(kind string) []*manifest.Object {
 	var objects []*manifest.Object

@@ -38,6 +38,19 @@ func TestRefusedObjects(t *testing.T) {
 			value,
 		)
 	}
+	claim := func(name string, size int) string {
+		const text = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s}, " +
+			"spec: {storageClassName: s, accessModes: [ReadWriteMany], resources: {requests: {storage: %d}}}}"
+		return fmt.Sprintf(text, name, size)
+	}
+	const elastic = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: s}, " +
+		"provisioner: p, allowVolumeExpansion: true}"
+	small, full := list(claim("c", 1), claim("d", 1), claim("e", 1)), limit("requests.storage", 13, 0)
+	stored := append(list(elastic, full), small...)
+	const c, d, e = "PersistentVolumeClaim/default/c deploy", "PersistentVolumeClaim/default/d deploy", "PersistentVolumeClaim/default/e deploy"
+	const set = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 2, selector: {matchLabels: {a: b}}, " +
+		"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}, volumeClaimTemplates: " +
+		"[{metadata: {name: v}, spec: {storageClassName: s, accessModes: [ReadWriteMany], resources: {requests: {storage: 3}}}}]}}"
 	const sets = "count/replicasets.apps"
 	a, b, next := app("a", "v1", "", ""), app("b", "v1", "", ""), app("a", "v2", "", "")
 	for _, tc := range []struct {
@@ -61,6 +74,16 @@ func TestRefusedObjects(t *testing.T) {
 		{name: "a ConfigMap may not fit", cluster: []string{limit("configmaps", 1, 1)},
 			apply: []string{a, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"},
 			want:  map[string]string{"a deploy": "unmodelled"}},
+		{name: "two claims grow to the quota", cluster: stored, apply: list(claim("c", 6), claim("d", 6))},
+		{name: "and past it, beside one that always fits", cluster: stored, apply: list(claim("c", 7), claim("d", 7), claim("e", 2)),
+			want: map[string]string{c: "rejected sometimes", d: "rejected sometimes"}},
+		{name: "those of a previous release", cluster: list(elastic, full), from: small, apply: list(claim("c", 7), claim("e", 6)),
+			want: map[string]string{c: "rejected sometimes", e: "rejected sometimes"}},
+		{name: "one workload needs both", cluster: stored,
+			apply: list(claim("c", 7), claim("d", 7), app("a", "v1", "", mounts("c", "d"))),
+			want:  map[string]string{"a deploy": "rejected always"}},
+		{name: "one grows beside a StatefulSet's new ones", cluster: stored, apply: list(claim("c", 6), set),
+			want: map[string]string{c: "rejected sometimes", "StatefulSet/default/db deploy": "rejected sometimes"}},
 		{name: "a class that a workload uses", cluster: []string{class(1)},
 			apply: []string{class(2), app("a", "v1", "", "priorityClassName: high"), b},
 			want:  map[string]string{"a deploy": "rejected always"}},
@@ -68,7 +91,7 @@ func TestRefusedObjects(t *testing.T) {
 			want: map[string]string{"PriorityClass/high deploy": "rejected always"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			r := check(t, load(parse(t, manifest.Cluster, append(tc.cluster, node)...)), engine.Request{
+			r := check(t, load(parse(t, manifest.Cluster, append(list(node), tc.cluster...)...)), engine.Request{
 				From: parse(t, manifest.Manifests, tc.from...), Apply: parse(t, manifest.Manifests, tc.apply...),
 				Scenarios: []engine.Selection{selection("deploy"), selection("rollout")},
 			})

@@ -77,7 +77,7 @@ func (d *decoder) build(dr *draft) {
 	stamped := dr.root.get("metadata", "annotations", trim.AutoscalerStamp) != nil
 	if isInert(dr.meta) && (dr.meta.Kind != "ConfigMap" || !trim.IsAutoscalerStatus(name, stamped)) {
 		if d.opts.Role == Manifests || d.keepAll {
-			d.buildUntyped(dr, dr.root.with(func(key string) bool { return key == "metadata" }))
+			d.buildUntyped(dr, dr.root.with(func(key string) bool { return slices.Contains(inertFields, key) }))
 		}
 	} else if kind := kinds.ForType(dr.meta); kind.BuiltIn() {
 		d.buildTyped(dr, kind)

@@ -14,10 +14,12 @@ var (
 	// builtInGroups are Kubernetes' own, less .k8s.io, beside those with no dot.
 	builtInGroups = strings.Fields(`admissionregistration apiextensions apiregistration certificates coordination
 		discovery events flowcontrol.apiserver networking node rbac.authorization resource scheduling storage`)
-	// Of inertKinds only the name is of use.
+	// Of inertKinds little but the name is of use.
 	inertKinds = strings.Fields(`CustomResourceDefinition Role ClusterRole RoleBinding ClusterRoleBinding ServiceAccount
 		Secret ConfigMap Event Endpoints EndpointSlice Lease Ingress IngressClass NetworkPolicy APIService
 		MutatingWebhookConfiguration ValidatingWebhookConfiguration PodSecurityPolicy PodTemplate`)
+	// inertFields are kept of them. The last two say whether a ConfigMap or a Secret may be updated.
+	inertFields = []string{"metadata", "immutable", "type"}
 	// clusterWide lists groups and kinds. It is a guess for custom resources, whose definitions may not be at hand.
 	clusterWide = strings.Fields(`berth.dev karpenter.sh config.openshift.io apiextensions.k8s.io apiregistration.k8s.io
 		admissionregistration.k8s.io ClusterRole ClusterRoleBinding IngressClass PodSecurityPolicy`)

@@ -1,35 +1,17 @@
 package trim
 
 import (
-	"cmp"
 	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
-// An apply leaves what others have added to an object. These facts tell that from what the last apply stated.
-const (
-	// reappliedDigest is hiddenDigest for the template of the last apply, where others have only added to it since.
-	reappliedDigest evidence = "evidence.berth.dev/reapplied-template"
-	// appliedKeys lists the keys of Entries that the last apply stated, or is allKeys.
-	appliedKeys evidence = "evidence.berth.dev/applied-keys"
-)
-
-const (
-	allKeys = "*"
-	noKeys  = "-"
-)
+// reappliedDigest is hiddenDigest for the template of the last apply, where others have only added to it since.
+const reappliedDigest evidence = "evidence.berth.dev/reapplied-template"
 
 // lastSent returns a workload as its last apply stated it, in JSON, or nil if that is not known.
 func lastSent(object metav1.Object) []byte {
@@ -121,91 +103,4 @@ func ThreeWayMerge(last, next, live []byte, like any) ([]byte, bool) {
 	}
 	merged, err := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(live, patch, schema)
 	return merged, err == nil
-}
-
-// The fields of a spec that count among Entries.
-const (
-	MinAvailable    = "minAvailable"
-	MaxUnavailable  = "maxUnavailable"
-	UnhealthyPolicy = "unhealthyPodEvictionPolicy"
-	MinReplicas     = "minReplicas"
-)
-
-// HasEntries reports whether an object is a policy that an apply merges entry by entry.
-func HasEntries(value runtime.Object) bool {
-	switch v := value.(type) {
-	case *corev1.Namespace, *corev1.ResourceQuota, *storagev1.StorageClass,
-		*policyv1.PodDisruptionBudget, *autoscalingv2.HorizontalPodAutoscaler:
-		return true
-	case *unstructured.Unstructured:
-		return v.GetKind() == "ScaledObject"
-	}
-	return false
-}
-
-// Entries lists the keys by which a policy bears on placement: a namespace's labels and annotations,
-// a StorageClass's annotations, the limits of a quota, and what is optional in a budget or an autoscaler.
-func Entries(value runtime.Object) []string {
-	var keys []string
-	add := func(key string, set bool) {
-		if set {
-			keys = append(keys, key)
-		}
-	}
-	switch v := value.(type) {
-	case *policyv1.PodDisruptionBudget:
-		add(MinAvailable, v.Spec.MinAvailable != nil)
-		add(MaxUnavailable, v.Spec.MaxUnavailable != nil)
-		add(UnhealthyPolicy, v.Spec.UnhealthyPodEvictionPolicy != nil)
-	case *autoscalingv2.HorizontalPodAutoscaler:
-		add(MinReplicas, v.Spec.MinReplicas != nil)
-	case *unstructured.Unstructured:
-		keys = placementKeys(v.GetAnnotations())
-		spec, _ := v.Object["spec"].(map[string]any)
-		for _, key := range []string{"minReplicaCount", "maxReplicaCount"} {
-			add(key, spec[key] != nil)
-		}
-	case *corev1.Namespace:
-		keys = slices.AppendSeq(placementKeys(v.Annotations), maps.Keys(v.Labels))
-	case *storagev1.StorageClass:
-		keys = placementKeys(v.Annotations)
-	case *corev1.ResourceQuota:
-		for name := range v.Spec.Hard {
-			keys = append(keys, string(name))
-		}
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func placementKeys(annotations map[string]string) []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(annotations)), func(key string) bool {
-		return !isPlacementAnnotation(key) || strings.HasPrefix(key, "evidence.")
-	})
-}
-
-// ForeignEntries lists those of a trimmed object's Entries that an apply leaves, if it omits them.
-func ForeignEntries(live runtime.Object) []string {
-	noted := appliedKeys.of(live)
-	// A namespace or a class is often labelled by hand. The limits of a quota or a budget are taken to be as stated.
-	if _, isQuota := live.(*corev1.ResourceQuota); noted == allKeys || noted == "" && isQuota {
-		return nil
-	}
-	stated := strings.Split(noted, ",")
-	if noted == "" {
-		stated = []string{MinAvailable, MaxUnavailable}
-	}
-	return slices.DeleteFunc(Entries(live), func(key string) bool { return slices.Contains(stated, key) })
-}
-
-// noteEntries reads the last apply into sent, which is empty and of the object's type.
-func noteEntries(object metav1.Object, sent runtime.Object) {
-	written := object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
-	// kubectl get leaves out the managed fields, but not Helm's label.
-	byHelm := object.GetLabels()["app.kubernetes.io/managed-by"] == "Helm"
-	if json.Unmarshal([]byte(written), sent) == nil {
-		appliedKeys.note(object, cmp.Or(strings.Join(Entries(sent), ","), noKeys))
-	} else if byHelm || slices.ContainsFunc(object.GetManagedFields(), deploys) {
-		appliedKeys.note(object, allKeys)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +49,13 @@ func CreationFailure(value runtime.Object) (by string, failed bool) {
 		return refuser.FindString(all[i].Message), true
 	}
 	return "", false
+}
+
+// MissingAccount returns the ServiceAccount that a result of CreationFailure names, if it names one.
+func MissingAccount(by string) (string, bool) {
+	rest, ok := strings.CutPrefix(by, `serviceaccount "`)
+	name, _, _ := strings.Cut(rest, `"`)
+	return name, ok
 }
 
 // trimConditions keeps how far a run has come, and what a controller reports of failures that berth cannot foresee.

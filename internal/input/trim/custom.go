@@ -49,9 +49,7 @@ func trimUnstructured(u *unstructured.Unstructured) {
 			return
 		}
 	}
-	if HasEntries(u) {
-		noteEntries(u, &unstructured.Unstructured{})
-	}
+	defer statementOf(u).note(u)
 	fields := slices.Concat(keptFields[group+"/*"], keptFields[group+"/"+meta.Kind])
 	switch spec, _ := u.Object["spec"].(map[string]any); {
 	case fields != nil:

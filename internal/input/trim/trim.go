@@ -31,12 +31,9 @@ func Object(value runtime.Object) {
 	if !ok {
 		return
 	}
-	defer noteStated(object, object.GetAnnotations()[corev1.LastAppliedConfigAnnotation])
+	defer statementOf(object).note(object)
 	if workload, ok := kinds.Read(value); ok {
 		trimWorkload(object, &workload)
-	}
-	if HasEntries(value) {
-		noteEntries(object, kinds.ForValue(value).Empty())
 	}
 	_, isVolume := value.(*corev1.PersistentVolume)
 	trimMeta(object, isVolume)
@@ -75,6 +72,7 @@ func trimWorkload(object kinds.Object, workload *kinds.Workload) {
 		return
 	}
 	noteWorkload(object, workload.Template)
+	noteClaims(object, workload)
 	trimTemplate(workload.Template)
 	for i := range workload.Claims {
 		trimMeta(&workload.Claims[i], false)

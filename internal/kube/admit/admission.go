@@ -111,6 +111,7 @@ func RunRelaxed(view *cluster.View, template Template, facts *fact.Set, eligible
 func (a *admission) create() {
 	sent := len(a.spec.Tolerations)
 	a.applyLimitDefaults()
+	a.checkAccount()
 	a.applyNamespaceSelector()
 	a.applyPriority()
 	a.applyNamespaceTolerations()

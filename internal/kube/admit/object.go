@@ -2,7 +2,6 @@ package admit
 
 import (
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -80,7 +79,7 @@ func growthRefusal(view *cluster.View, old *corev1.PersistentVolumeClaim, next *
 		used, charge := Used(view, quota), ClaimCharge(quota, growth)
 		q := NewQuota(object, used, nil)
 		for _, name := range q.names {
-			if strings.HasSuffix(string(name), string(corev1.ResourceRequestsStorage)) && charge[name] > max(q.Room[name], 0) {
+			if isStorage(name) && charge[name] > max(q.Room[name], 0) {
 				return refuse(fmt.Sprintf("would exceed the %s of quota %s", name, quota.Name), fact.Fact{
 					Object: object, Field: fact.Entry("spec.hard", string(name)), Says: fact.Saying(q.describe(name, used[name])),
 				})

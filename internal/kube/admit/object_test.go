@@ -46,6 +46,15 @@ func TestObjects(t *testing.T) {
 	}
 	set, elastic := statefulSet("db", plainPod), class("allowVolumeExpansion: true")+claim("2Gi")
 	named := strings.Replace(set, "spec: {", "spec: {serviceName: db, ", 1)
+	withSpec := func(fields string) string { return strings.Replace(set, "spec: {", "spec: {"+fields+", ", 1) }
+	// The API server gives each template a dnsPolicy.
+	claiming := func(meta, pod string) string {
+		const claims = "volumeClaimTemplates: [{metadata: {name: d, %s}, " +
+			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}], "
+		return strings.Replace(statefulSet("db", plainPod+pod), "spec: {", "spec: {"+fmt.Sprintf(claims, meta), 1)
+	}
+	const served, noted, onDelete = ", dnsPolicy: ClusterFirst", "annotations: {a: b}", "updateStrategy: {type: OnDelete}"
+	frozen := func(kind, fields string) string { return other(kind, "immutable: true, "+fields) }
 	const bounded = "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: l}, " +
 		"spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 5Gi}}]}}"
 	for _, tc := range []struct {
@@ -74,6 +83,33 @@ func TestObjects(t *testing.T) {
 			refusal: "completions"},
 		{name: "a Job gets a parallelism", from: job("", ""), next: job("parallelism: 2", "")},
 
+		{name: "a claim template's annotation changes", cluster: claiming(noted, ""), next: claiming("annotations: {a: c}", ""),
+			refusal: "volumeClaimTemplates[0].metadata.annotations"},
+		{name: "or goes", cluster: claiming(noted, ""), next: claiming("", ""), refusal: "annotations"},
+		{name: "or comes", cluster: claiming("", served), next: claiming(noted, ""), refusal: "annotations"},
+		{name: "or stays", cluster: claiming(noted, served), next: claiming(noted, "")},
+		{name: "an older snapshot does not tell", cluster: claiming("", ""), next: claiming(noted, "")},
+		{name: "its label changes", cluster: claiming("labels: {a: b}", ""), next: claiming("labels: {a: c}", ""), refusal: "labels"},
+		{name: "it gets a namespace", cluster: claiming("", ""), next: claiming("namespace: default", ""), refusal: "namespace"},
+
+		{name: "OnDelete after the default strategy", from: set, next: withSpec(onDelete), refusal: "set that to null"},
+		{name: "with null", from: set, next: withSpec("updateStrategy: {type: OnDelete, rollingUpdate: null}")},
+		{name: "after a stated one", from: withSpec("updateStrategy: {rollingUpdate: {partition: 1}}"), next: withSpec(onDelete)},
+		{name: "after one with no default", from: withSpec("updateStrategy: {type: RollingUpdate}"), next: withSpec(onDelete)},
+
+		{name: "a ConfigMap changes", from: other("ConfigMap", "data: {a: b}"), next: frozen("ConfigMap", "data: {a: c}")},
+		{name: "an immutable one", from: frozen("ConfigMap", "data: {a: b}"), next: frozen("ConfigMap", "data: {a: c}"),
+			refusal: "its data cannot be changed"},
+		{name: "stays as it is", from: frozen("ConfigMap", "data: {a: b, c: d}"), next: frozen("ConfigMap", "data: {c: d, a: b}")},
+		{name: "turns mutable", from: frozen("ConfigMap", "data: {a: b}"), next: other("ConfigMap", "data: {a: b}"), refusal: "taken back"},
+		{name: "an immutable Secret changes", from: frozen("Secret", "data: {a: Yg==}"), next: frozen("Secret", "stringData: {a: c}"),
+			refusal: "its data cannot be changed"},
+		{name: "is only written another way", from: frozen("Secret", "data: {a: Yg==}"), next: frozen("Secret", "stringData: {a: b}")},
+		{name: "leaves out some stringData", from: frozen("Secret", "stringData: {a: b, c: d}"), next: frozen("Secret", "stringData: {a: b}")},
+		{name: "is encrypted anew", from: frozen("Secret", "stringData: {a: 'ENC[1]'}"), next: frozen("Secret", "stringData: {a: 'ENC[2]'}")},
+		{name: "a Secret's type changes", from: other("Secret", "data: {}"), next: other("Secret", "type: example.com/key"), refusal: "type"},
+		{name: "or is spelt out", from: other("Secret", "data: {}"), next: other("Secret", "type: Opaque")},
+
 		{name: "a Service turns headless", from: other("Service", "spec: {ports: [{port: 1}]}"),
 			next: other("Service", "spec: {clusterIP: None}"), refusal: "clusterIP"},
 		{name: "the cluster's Service does not tell", cluster: other("Service", "spec: {clusterIP: None}"),
@@ -87,6 +123,11 @@ func TestObjects(t *testing.T) {
 			}
 			if refusal := admit.ObjectRefusal(view, readAll(t, tc.next, "", manifest.Manifests)[0], before); refusal != nil {
 				got = refusal
+			}
+			for _, cause := range got.Causes {
+				if text := cause.Object.Locate(cause.Field).Text; strings.Contains(text, "stringData") {
+					t.Errorf("a cause shows the data: %s", text)
+				}
 			}
 			if wantPart(t, "refusal", got.Reason, tc.refusal); got.Contested != tc.contested {
 				t.Errorf("contested is %t", got.Contested)

@@ -17,6 +17,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
@@ -57,8 +58,10 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	switch after := after.(type) {
 	case *appsv1.StatefulSet:
 		u.statefulSet(&before.(*appsv1.StatefulSet).Spec, &after.Spec)
-		if u.live && after.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType &&
-			manifest.As[appsv1.StatefulSet](next.AppliedOver(old)).Spec.UpdateStrategy.RollingUpdate != nil {
+		if i, changed := trim.ChangedClaim(old.Value, next.Value); changed && u.live {
+			u.refuse(fmt.Sprintf("spec.volumeClaimTemplates[%d].metadata.annotations", i), immutable)
+		}
+		if after.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType && keepsRollingUpdate(old, next) {
 			u.refuse("spec.updateStrategy.type", "cannot be OnDelete while an apply leaves rollingUpdate: set that to null")
 		}
 	case *batchv1.Job:
@@ -108,6 +111,11 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 		if len(next.KeptEntries(old, nil)) > 0 && *least > after.Spec.MaxReplicas {
 			u.refuse("spec.maxReplicas", fmt.Sprintf("is below the live minReplicas of %d, which an apply leaves", *least))
 		}
+	case *unstructured.Unstructured:
+		if !u.live && after.GetAPIVersion() == "v1" && (next.Kind == "ConfigMap" || next.Kind == "Secret") {
+			u.content(old, next)
+			next = unquoted(next)
+		}
 	case *corev1.Service:
 		u.service(&before.(*corev1.Service).Spec, &after.Spec)
 	case *corev1.ResourceQuota:
@@ -140,7 +148,9 @@ func IsReplaced(old, next *manifest.Object) bool {
 	}
 	notes := meta.GetAnnotations()
 	const fluxForce = "kustomize.toolkit.fluxcd.io/force"
-	return meta.GetGenerateName() != "" || notes["helm.sh/hook"] != "" || notes["argocd.argoproj.io/hook"] != "" ||
+	_, versioned := notes["kapp.k14s.io/versioned"]
+	return versioned || meta.GetGenerateName() != "" || notes["helm.sh/hook"] != "" ||
+		notes["argocd.argoproj.io/hook"] != "" ||
 		strings.Contains(notes["argocd.argoproj.io/sync-options"], "Force=true") ||
 		strings.EqualFold(cmp.Or(notes[fluxForce], meta.GetLabels()[fluxForce]), "enabled") ||
 		strings.Contains(notes["kapp.k14s.io/update-strategy"], "replace")
@@ -186,11 +196,25 @@ func (u *update) statefulSet(before, after *appsv1.StatefulSetSpec) {
 	u.merged("spec.podManagementPolicy", before.PodManagementPolicy, after.PodManagementPolicy)
 	for _, claims := range [][]corev1.PersistentVolumeClaim{before.VolumeClaimTemplates, after.VolumeClaimTemplates} {
 		for i, c := range claims {
-			meta := metav1.ObjectMeta{Name: c.Name, Labels: c.Labels, Annotations: c.Annotations}
+			meta := metav1.ObjectMeta{
+				Name: c.Name, Namespace: c.Namespace, Labels: c.Labels, Annotations: c.Annotations, Finalizers: c.Finalizers,
+			}
 			claims[i] = corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: c.Spec}
 		}
 	}
 	u.replaced("spec.volumeClaimTemplates", before.VolumeClaimTemplates, after.VolumeClaimTemplates)
+}
+
+// keepsRollingUpdate reports whether an apply leaves a StatefulSet the rollingUpdate that no manifest has stated.
+func keepsRollingUpdate(old, next *manifest.Object) bool {
+	const field = "spec.updateStrategy.rollingUpdate"
+	has := func(o *manifest.Object) bool {
+		return manifest.As[appsv1.StatefulSet](o).Spec.UpdateStrategy.RollingUpdate != nil
+	}
+	if old.InCluster() {
+		return has(next.AppliedOver(old))
+	}
+	return has(old) && old.WrittenAt(field) == "" && next.WrittenAt(field) == ""
 }
 
 func (u *update) job(job *batchv1.Job, after *batchv1.JobSpec) {

@@ -114,6 +114,14 @@ func TestReportedFailures(t *testing.T) {
 			apply: all(object("v1", "ServiceAccount", "name: web")), ends: "v1 v1", unmodelled: "taken to mend",
 		},
 		{
+			name: "another account does not", cluster: failing(noAccount),
+			apply: all(object("v1", "ServiceAccount", "name: other")), ends: "v1 +1 rejected",
+		},
+		{
+			name: "a new template that names the missing one", cluster: failing(noAccount),
+			apply: all(deployment(v2+", serviceAccountName: web", "replicas: 2")), ends: "v1 +2 rejected",
+		},
+		{
 			name: "a quota is worked out afresh", cluster: failing("exceeded quota: team", quota("pods: 1")),
 			apply: all(quota("pods: 2")), ends: "v1 v1",
 		},

@@ -26,8 +26,10 @@ type Refusals struct {
 	catalog *Catalog
 	applied []*manifest.Object
 	updates map[manifest.Ref]*admit.Refusal
-	crowded cluster.Memo[string, []string]
-	tallies cluster.Memo[tallyKey, tally]
+	// contests is by namespace.
+	contests map[string][]admit.Contest
+	crowded  cluster.Memo[string, []string]
+	tallies  cluster.Memo[tallyKey, tally]
 }
 
 // Refusals takes the objects that the catalog was made with.
@@ -54,15 +56,17 @@ func (c *Catalog) Refusals(previous, applied []*manifest.Object) *Refusals {
 			r.updates[object.Ref] = refusal
 		}
 	}
+	r.findContests(previous, oldOf)
 	return r
 }
 
 // OfDeploy returns what keeps a workload from being deployed, or nil.
 func (r *Refusals) OfDeploy(w *Workload) *admit.Refusal {
 	if len(r.updates) > 0 && w.Latest().Stage == Applied {
-		for _, ref := range r.reliedOn(w) {
+		refs := r.reliedOn(w)
+		for _, ref := range refs {
 			if refusal := r.updates[ref]; refusal != nil {
-				return refusal
+				return r.asCertain(refusal, w.Namespace, refs)
 			}
 		}
 	}

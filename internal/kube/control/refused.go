@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/input/trim"
+	"github.com/berth/berth/internal/kube/admit"
 )
 
 // failure is a controller's report that the API server refuses its pods.
@@ -35,7 +36,6 @@ var refusers = []refuser{
 	{words: "RuntimeClass ", modelled: true},
 	{words: "PriorityClass ", modelled: true},
 	{words: "violates PodSecurity", modelled: true},
-	{words: "serviceaccount ", mendedBy: []string{"ServiceAccount"}},
 	{words: "security context constraint", mendedBy: []string{"SecurityContextConstraints", "RoleBinding"}},
 	{words: "webhook ", mendedBy: []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"}},
 	{
@@ -68,9 +68,13 @@ func (c *Catalog) believeFailure(w *Workload, revision *Revision, own *manifest.
 	}
 	w.failure = &failure{object, by}
 	reason := w.failure.refuser()
+	mended := slices.ContainsFunc(reason.mendedBy, func(kind string) bool { return len(c.View.AppliedOfKind(kind)) > 0 })
+	if account, lacks := trim.MissingAccount(by); lacks {
+		mended = admit.SuppliesAccount(c.View, w.Namespace, account)
+	}
 	switch {
 	case reason.modelled:
-	case slices.ContainsFunc(reason.mendedBy, func(kind string) bool { return len(c.View.AppliedOfKind(kind)) > 0 }):
+	case mended:
 		w.noteUnknown(always, w.failure.String()+"; the manifests are taken to mend that")
 	default:
 		revision.failure = w.failure

@@ -182,7 +182,8 @@ func couldHaveMade(defined definition, r *Revision) bool {
 
 // noteUnknownsOfUpdate notes what the outcome of an apply depends on, and the cluster's objects do not tell.
 func (c *Catalog) noteUnknownsOfUpdate(w *Workload, before, release *Release) {
-	if f := before.Revision.failure; f != nil && release.Revision.failure == nil {
+	if f := before.Revision.failure; f != nil && release.Revision.failure == nil &&
+		c.admit(release.Revision, nil).Refusal == "" {
 		w.noteUnknown(always, f.String()+"; the pods of the new template are taken to be let in")
 	}
 	if before.Stage == Live && before.Object.Kind == w.Kind && beingDeleted(before.Object) {

@@ -1,0 +1,95 @@
+package control
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kube/admit"
+)
+
+// findContests adds the refusals of claims that grow under a quota which cannot hold them beside the others.
+func (r *Refusals) findContests(previous []*manifest.Object, oldOf func(manifest.Ref) *manifest.Object) {
+	view := r.catalog.View
+	changes, seen := map[string][]admit.ClaimChange{}, map[manifest.Ref]bool{}
+	for _, object := range slices.Concat(r.applied, previous) {
+		claim := manifest.As[corev1.PersistentVolumeClaim](object)
+		if claim == nil || seen[object.Ref] || !view.HasIn("ResourceQuota", object.Namespace) {
+			continue
+		}
+		change := admit.ClaimChange{Object: object, Claim: claim}
+		if change.Old = manifest.As[corev1.PersistentVolumeClaim](oldOf(object.Ref)); change.Old != nil {
+			change.Unlisted = view.Existing(object.Ref) == nil
+		}
+		if seen[object.Ref] = true; r.updates[object.Ref] != nil && change.Old != nil {
+			change.Claim = change.Old
+		}
+		changes[object.Namespace] = append(changes[object.Namespace], change)
+	}
+	r.contests = map[string][]admit.Contest{}
+	for namespace, own := range changes {
+		if !slices.ContainsFunc(own, admit.ClaimChange.Grows) {
+			continue
+		}
+		r.contests[namespace] = admit.Contests(view, namespace, append(own, r.templateClaims(namespace, seen)...))
+		for _, contest := range r.contests[namespace] {
+			for ref, refusal := range contest.Refusals {
+				r.updates[ref] = cmp.Or(r.updates[ref], refusal)
+			}
+		}
+	}
+}
+
+// templateClaims lists those that the releases' StatefulSets make in a namespace, but for the ones that are stated.
+func (r *Refusals) templateClaims(namespace string, stated map[manifest.Ref]bool) (changes []admit.ClaimChange) {
+	for _, ref := range r.catalog.Released() {
+		if ref.Namespace != namespace {
+			continue
+		}
+		w := r.catalog.Workload(ref)
+		if w == nil {
+			continue
+		}
+		templates, names, earlier := w.claimTemplates(), w.templateClaimNames(), 0
+		if i := slices.IndexFunc(w.Releases, func(release *Release) bool { return release.Stage == Previous }); i >= 0 {
+			earlier = int(w.Releases[i].Replicas)
+		}
+		for at, name := range names {
+			own, slots := manifest.Ref{
+				Kind:      "PersistentVolumeClaim",
+				Namespace: namespace,
+				Name:      name,
+			}, len(
+				names,
+			)/len(
+				templates,
+			)
+			if stated[own] || r.catalog.View.Existing(own) != nil {
+				continue
+			}
+			claim := templates[at/slots]
+			claim.Name = name
+			change := admit.ClaimChange{
+				Object: w.Latest().Object, Path: fmt.Sprintf("spec.volumeClaimTemplates[%d].", at/slots), Claim: &claim,
+			}
+			if at%slots < earlier {
+				change.Old, change.Unlisted = &claim, true
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// asCertain returns a contested refusal as certain, if the objects that a workload relies on cannot all fit.
+func (r *Refusals) asCertain(refusal *admit.Refusal, namespace string, refs []manifest.Ref) *admit.Refusal {
+	if !slices.ContainsFunc(r.contests[namespace], func(c admit.Contest) bool { return c.Dooms(refs) }) {
+		return refusal
+	}
+	certain := *refusal
+	certain.Contested = false
+	return &certain
+}
