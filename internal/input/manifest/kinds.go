@@ -27,6 +27,16 @@ var (
 	podlessGroups = strings.Fields(`berth.dev karpenter.sh config.openshift.io machine.openshift.io
 		machineconfiguration.openshift.io cluster.x-k8s.io kyverno.io gatekeeper.sh cilium.io projectcalico.org
 		autoscaling.k8s.io kustomize.config.k8s.io`)
+	// podKinds gives, by a group and its subgroups, the kinds that make pods though they need have no such sign.
+	podKinds = map[string]string{
+		"k8s.elastic.co":        "Agent ApmServer Beat ElasticMapsServer EnterpriseSearch Kibana Logstash PackageRegistry",
+		"monitoring.coreos.com": "PrometheusAgent ThanosRuler",
+		"postgresql.cnpg.io":    "Pooler",
+		"kafka.strimzi.io":      "KafkaBridge KafkaConnect KafkaMirrorMaker2",
+		"ceph.rook.io":          "CephFilesystem CephFilesystemMirror CephNFS CephNVMeOFGateway CephObjectStore CephRBDMirror",
+		"operator.victoriametrics.com": "VLAgent VLCluster VLSingle VLogs VMAgent VMAlert VMAlertmanager VMAnomaly VMAuth " +
+			"VMSingle VTCluster VTSingle",
+	}
 	// podFields are signs that a custom resource makes pods.
 	podFields = strings.Fields(`replicas replicaCount instances containers podTemplate podTemplateSpec podSpec affinity
 		podAntiAffinity nodeAffinity tolerations nodeSelector nodePlacement topologySpreadConstraints
@@ -49,7 +59,13 @@ func isClusterWide(meta metav1.TypeMeta) bool {
 // makesPods guesses from its fields whether a custom resource makes pods.
 func makesPods(meta metav1.TypeMeta, root *node) bool {
 	group := kinds.GroupOf(meta.APIVersion)
-	podless := slices.ContainsFunc(podlessGroups, func(g string) bool { return strings.HasSuffix("."+group, "."+g) })
+	isWithin := func(g string) bool { return strings.HasSuffix("."+group, "."+g) }
+	for g, names := range podKinds {
+		if isWithin(g) && slices.Contains(strings.Fields(names), meta.Kind) {
+			return true
+		}
+	}
+	podless := slices.ContainsFunc(podlessGroups, isWithin)
 	if podless || group == "keda.sh" && meta.Kind == "ScaledObject" || isBuiltIn(meta) && meta.Kind != "Template" {
 		return false
 	}

@@ -9,7 +9,10 @@
     leader: primary
     members: {cnpg.io/podRole: instance}
   let:
-    instances: ${spec.instances ?? 1}
+    instances:
+      $if: ${metadata.?annotations[?'cnpg.io/hibernation'].orValue('') == 'on'}
+      $value: 0
+      $else: ${spec.instances ?? 1}
     own:
       cnpg.io/cluster: ${name}
       cnpg.io/podRole: instance
@@ -22,10 +25,11 @@
     inProgress: ${spec.nodeMaintenanceWindow.inProgress ?? false}
     maintained: ${spec.?nodeMaintenanceWindow.?reusePVC.orValue(true) && inProgress}
     guarded: ${spec.enablePDB ?? true}
+    tablespaces: {$each: {tablespace: "${spec.tablespaces}"}, $value: "${tablespace}"}
     disks:
       - {name: pgdata, storage: "${spec.storage}"}
       - {$if: "${spec.walStorage}", name: pg-wal, storage: "${spec.walStorage}"}
-      - $each: {i: "${range(size(spec.?tablespaces.orValue([])))}"}
+      - $each: {i: "${range(tablespaces == null ? 0 : size(tablespaces))}"}
         name: tablespace-${i}
         storage: ${spec.tablespaces[i].storage}
   makes:
@@ -40,9 +44,16 @@
         template:
           metadata:
             labels:
-              $merge: ["${spec.inheritedMetadata.labels}", "${own}"]
+              $merge:
+                - app.kubernetes.io/name: postgresql
+                  app.kubernetes.io/instance: ${name}
+                  app.kubernetes.io/component: database
+                  app.kubernetes.io/managed-by: cloudnative-pg
+                - ${spec.inheritedMetadata.labels}
+                - ${own}
           spec:
             containers: [{name: postgres, resources: "${spec.resources}"}]
+            volumes: [{$if: "${spec.ephemeralVolumeSource}", name: scratch-data, ephemeral: "${spec.ephemeralVolumeSource}"}]
             nodeSelector: ${spec.affinity.nodeSelector}
             tolerations: ${spec.affinity.tolerations}
             topologySpreadConstraints: ${spec.topologySpreadConstraints}
@@ -68,7 +79,7 @@
               - storageClassName: ${disk.storage.storageClass}
                 resources: {requests: {storage: "${disk.storage.size}"}}
     # The budgets of the primary and of the replicas, as they act together once the primary can hand over.
-    - $if: ${!(maintained && instances == 1) && guarded}
+    - $if: ${instances != 0 && !(maintained && instances == 1) && guarded}
       kind: PodDisruptionBudget
       name: ${name}-primary
       spec:
@@ -76,6 +87,9 @@
         selector: {matchLabels: "${own}"}
   unmodelled:
     - {$if: "${spec.plugins}", $value: "spec.plugins: the sidecars that plugins add ask for nothing"}
+    # Written with "in", so that a snapshot does not keep the patch, which may set the environment.
+    - $if: ${'cnpg.io/podPatch' in metadata.?annotations.orValue({})}
+      $value: "cnpg.io/podPatch: the pods are not patched"
   remedies:
     - $if: ${!required}
       set: ${spec.affinity.podAntiAffinityType}

@@ -7,12 +7,19 @@
       elasticsearch.k8s.elastic.co/cluster-name: ${name}
     sets:
       $each: {set: "${spec.nodeSets}"}
+      $let:
+        # Before node.roles, each role had a switch.
+        switched:
+          - {$if: "${set.?config[?'node.master'] ?? set.config.node.master ?? true}", $value: master}
+          - {$if: "${set.?config[?'node.ingest'] ?? set.config.node.ingest ?? true}", $value: ingest}
+          - $if: ${set.?config[?'node.data'] ?? set.config.node.data ?? true}
+            $value: [data, data_content, data_hot, data_warm, data_cold, data_frozen]
       count: ${set.count ?? 0}
-      roles: ${set.?config[?'node.roles'] ?? set.config.node.roles ?? ['master', 'data', 'ingest']}
+      roles: ${set.?config[?'node.roles'] ?? set.config.node.roles ?? switched ?? []}
     total: ${sum(sets.map(s, s.count))}
     masters: ${sum(sets.filter(s, 'master' in s.roles).map(s, s.count))}
     ingesting: ${sum(sets.filter(s, 'ingest' in s.roles).map(s, s.count))}
-    holding: ${sum(sets.filter(s, s.roles.exists(r, r.startsWith('data'))).map(s, s.count))}
+    holding: ${sum(sets.filter(s, s.roles.exists(r, r.startsWith('data') && r != 'data_frozen')).map(s, s.count))}
     zoned: ${spec.nodeSets.filter(s, has(s.zoneAwareness))}
     anyZoned: ${zoned[?0]}
     template: ${spec.podDisruptionBudget}
@@ -30,6 +37,7 @@
           $unless: ${given.requests ?? given.limits}
           requests: {memory: 2Gi}
           limits: {memory: 2Gi}
+        spreads: ${pod.topologySpreadConstraints ?? []}
         volumes: ${pod.volumes ?? []}
         claims: ${set.volumeClaimTemplates ?? []}
         zoneKey: ${set.zoneAwareness.topologyKey ?? anyZoned.zoneAwareness.topologyKey ?? 'topology.kubernetes.io/zone'}
@@ -54,6 +62,11 @@
                   elasticsearch.k8s.elastic.co/node-master: ${string('master' in sets[i].roles)}
                   elasticsearch.k8s.elastic.co/node-data: ${string('data' in sets[i].roles)}
                   elasticsearch.k8s.elastic.co/node-ingest: ${string('ingest' in sets[i].roles)}
+                  elasticsearch.k8s.elastic.co/node-data_content: ${string('data_content' in sets[i].roles)}
+                  elasticsearch.k8s.elastic.co/node-data_hot: ${string('data_hot' in sets[i].roles)}
+                  elasticsearch.k8s.elastic.co/node-data_warm: ${string('data_warm' in sets[i].roles)}
+                  elasticsearch.k8s.elastic.co/node-data_cold: ${string('data_cold' in sets[i].roles)}
+                  elasticsearch.k8s.elastic.co/node-data_frozen: ${string('data_frozen' in sets[i].roles)}
           spec:
             $merge:
               - initContainers:
@@ -61,6 +74,11 @@
                     resources:
                       requests: {cpu: 100m, memory: 50Mi}
                       limits: {cpu: 100m, memory: 50Mi}
+                  - $if: ${spec.secureSettings}
+                    name: elastic-internal-init-keystore
+                    resources:
+                      requests: {cpu: 500m, memory: 196Mi}
+                      limits: {cpu: 500m, memory: 196Mi}
                 containers: [{name: elasticsearch}]
                 affinity:
                   $unless: ${pod.affinity}
@@ -69,13 +87,20 @@
                       - weight: 100
                         podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: "${own}"}}
                 topologySpreadConstraints:
-                  - $if: ${set.zoneAwareness}
+                  - $if: ${!spreads.exists(s, s.topologyKey == zoneKey && size(s.?labelSelector.orValue({})) > 0) && has(set.zoneAwareness)}
                     topologyKey: ${zoneKey}
                     maxSkew: 1
                     whenUnsatisfiable: DoNotSchedule
                     labelSelector: {matchLabels: "${selector}"}
               - ${pod}
               - containers: [{name: elasticsearch, resources: "${set.resources ?? size2Gi}"}]
+              # An init container that asks for nothing asks for what Elasticsearch does.
+              - initContainers:
+                  $each: {init: "${pod.initContainers}"}
+                  $unless: ${init.resources.requests ?? init.resources.limits ?? init.name.startsWith('elastic-internal-init-')}
+                  name: ${init.name}
+                  resources:
+                    $merge: ["${given}", "${set.resources ?? size2Gi}"]
               - affinity:
                   nodeAffinity:
                     $if: ${anyZoned.zoneAwareness}
@@ -108,5 +133,6 @@
           minAvailable: "${total == 0 || total > 1 && (masters == 1 || ingesting == 1 || holding == 1) ? total : total - 1}"
           selector: {matchLabels: "${own}"}
   unmodelled:
+    - {$if: "${spec.monitoring.metrics ?? spec.monitoring.logs}", $value: "spec.monitoring: its sidecars ask for nothing"}
     - $if: ${spec.?updateStrategy.?changeBudget.?maxUnavailable.orValue(1) != 1}
       $value: "spec.updateStrategy.changeBudget.maxUnavailable: the pods are updated one at a time"

@@ -82,6 +82,7 @@
                     name: ${collector}
                     resources: ${spec.logcollector.resources}
                 affinity: {$if: "${options.affinity.advanced}", $value: "${options.affinity.advanced}", $else: "${apart}"}
+                volumes: ${options.sidecarVolumes}
                 nodeSelector: ${options.nodeSelector}
                 tolerations: ${options.tolerations}
                 priorityClassName: ${options.priorityClassName}

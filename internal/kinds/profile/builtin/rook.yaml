@@ -10,6 +10,7 @@
     mon: ${spec.placement.mon}
     more: ${mon.podAntiAffinity ?? all.podAntiAffinity}
     shares: ${spec.mon.allowMultiplePerNode ?? false}
+    onHost: ${spec.?network.?provider.orValue('') == 'host' || spec.?network.?hostNetwork.orValue(false)}
     term: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: rook-ceph-mon}}}
     letters: [a, b, c, d, e, f, g, h, i]
     external: ${spec.external.enable ?? false}
@@ -25,7 +26,9 @@
             template:
               metadata: {labels: {app: rook-ceph-mon}}
               spec:
-                containers: [{name: mon, resources: "${spec.resources.mon}"}]
+                containers:
+                  - {name: mon, resources: "${spec.resources.mon}"}
+                  - {$if: "${spec.logCollector.enabled}", name: log-collector, resources: "${spec.resources.logcollector}"}
                 priorityClassName: ${spec.priorityClassNames.mon ?? spec.priorityClassNames.all}
                 tolerations: ["${all.tolerations}", "${mon.tolerations}"]
                 topologySpreadConstraints: ${mon.topologySpreadConstraints ?? all.topologySpreadConstraints}
@@ -35,10 +38,10 @@
                   podAntiAffinity:
                     requiredDuringSchedulingIgnoredDuringExecution:
                       - ${more.requiredDuringSchedulingIgnoredDuringExecution}
-                      - {$unless: "${shares}", $value: "${term}"}
+                      - {$unless: "${shares}", $value: "${term}", $else: {$if: "${onHost}", $value: "${term}"}}
                     preferredDuringSchedulingIgnoredDuringExecution:
                       - ${more.preferredDuringSchedulingIgnoredDuringExecution}
-                      - {$if: "${shares}", weight: 50, podAffinityTerm: "${term}"}
+                      - {$if: "${!onHost && shares}", weight: 50, podAffinityTerm: "${term}"}
                 # Without a claim a monitor is pinned, but one that is away for ten minutes is made anew elsewhere.
                 volumes:
                   - $if: ${spec.mon.volumeClaimTemplate}

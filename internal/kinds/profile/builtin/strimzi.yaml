@@ -11,6 +11,16 @@
       strimzi.io/cluster: ${name}
       strimzi.io/kind: Kafka
       strimzi.io/name: ${name}-kafka
+    # A resource's labels go to its pods, but for these.
+    uninherited:
+      app.kubernetes.io/version: null
+      app.kubernetes.io/component: null
+      kustomize.toolkit.fluxcd.io/name: null
+      kustomize.toolkit.fluxcd.io/namespace: null
+    common:
+      app.kubernetes.io/instance: ${name}
+      app.kubernetes.io/part-of: strimzi-${name}
+      app.kubernetes.io/managed-by: strimzi-cluster-operator
     controllers: ${sum(pools.filter(p, 'controller' in p.spec.roles).map(p, p.spec.replicas))}
     total: ${sum(pools.map(p, p.spec.replicas))}
     spare: ${spec.kafka.template.podDisruptionBudget.maxUnavailable ?? 1}
@@ -19,18 +29,18 @@
     helpers:
       - $if: ${operator.topicOperator ?? operator.userOperator}
         role: entity-operator
-        pod: ${operator.template.pod}
+        template: ${operator.template}
         containers:
           - {$if: "${operator.topicOperator}", name: topic-operator, resources: "${operator.topicOperator.resources}"}
           - {$if: "${operator.userOperator}", name: user-operator, resources: "${operator.userOperator.resources}"}
         strategy: Recreate
       - $if: ${spec.cruiseControl}
         role: cruise-control
-        pod: ${spec.cruiseControl.template.pod}
+        template: ${spec.cruiseControl.template}
         containers: [{name: cruise-control, resources: "${spec.cruiseControl.resources}"}]
       - $if: ${spec.kafkaExporter}
         role: kafka-exporter
-        pod: ${spec.kafkaExporter.template.pod}
+        template: ${spec.kafkaExporter.template}
         containers: [{name: "${name}-kafka-exporter", resources: "${spec.kafkaExporter.resources}"}]
   makes:
     - $each: {pool: "${pools}"}
@@ -45,6 +55,7 @@
           topologySpreadConstraints: ${pod.topologySpreadConstraints}
           priorityClassName: ${pod.priorityClassName}
           schedulerName: ${pod.schedulerName}
+          volumes: ${pod.volumes}
       kind: StrimziPodSet
       name: ${name}-${pool.metadata.name}
       needs: {$if: "${votes}", $value: majority}
@@ -58,13 +69,18 @@
           metadata:
             labels:
               $merge:
-                - ${pod.metadata.labels}
+                - ${pool.metadata.labels}
+                - ${uninherited}
+                - ${common}
                 - ${own}
                 - strimzi.io/pool-name: ${pool.metadata.name}
+                  strimzi.io/component-type: kafka
+                  strimzi.io/controller: strimzipodset
+                  strimzi.io/controller-name: ${name}-${pool.metadata.name}
                   strimzi.io/broker-role: ${string(broker)}
                   strimzi.io/controller-role: ${string(controller)}
                   app.kubernetes.io/name: kafka
-                  app.kubernetes.io/instance: ${name}
+                - ${pod.metadata.labels}
           spec:
             $merge:
               - containers: [{name: kafka, resources: "${pool.spec.resources}"}]
@@ -96,25 +112,40 @@
         selector: {matchLabels: "${own}"}
     - $each: {helper: "${helpers}"}
       $let:
-        pod: ${helper.pod}
+        pod: ${helper.template.pod}
         rules: *rules
       $if: ${size(pools) > 0}
       kind: Deployment
       name: ${name}-${helper.role}
       spec:
-        strategy: {type: "${helper.strategy}"}
+        strategy: {type: "${helper.strategy ?? helper.template.deployment.deploymentStrategy}"}
         template:
           metadata:
             labels:
               $merge:
-                - ${pod.metadata.labels}
+                - ${metadata.labels}
+                - ${uninherited}
+                - ${common}
                 - ${own}
                 - strimzi.io/name: ${name}-${helper.role}
+                  strimzi.io/component-type: ${helper.role}
                   app.kubernetes.io/name: ${helper.role}
-                  app.kubernetes.io/instance: ${name}
+                - ${pod.metadata.labels}
           spec:
             $merge: [{containers: "${helper.containers}"}, "${rules}"]
+    # By default a helper's budget lets its one pod go.
+    - $each: {helper: "${helpers}"}
+      $if: ${size(pools) > 0 && helper.?template.?podDisruptionBudget.?maxUnavailable.hasValue()}
+      kind: PodDisruptionBudget
+      name: ${name}-${helper.role}
+      spec:
+        maxUnavailable: ${helper.template.podDisruptionBudget.maxUnavailable}
+        selector:
+          matchLabels:
+            $merge: ["${own}", {strimzi.io/name: "${name}-${helper.role}"}]
   unmodelled:
+    - $if: ${([spec.kafka] + pools.map(p, p.spec)).exists(s, s.?template.?pod.?templatedVolumes.hasValue())}
+      $value: "templatedVolumes: the pods are without them"
     - $if: ${size(pools) == 0}
       $value: no KafkaNodePool of the input has the label strimzi.io/cluster=${name}
     - {$if: "${spec.zookeeper}", $value: "spec.zookeeper: the pods of ZooKeeper, which only older versions run"}

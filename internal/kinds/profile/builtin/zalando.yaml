@@ -18,7 +18,9 @@
         # The set says OnDelete, and the operator deletes the pods.
         updateStrategy: {type: RollingUpdate}
         template:
-          metadata: {labels: "${own}"}
+          metadata:
+            labels:
+              $merge: ["${own}", {team: "${spec.teamId}"}]
           spec:
             containers:
               $each: {container: [{name: postgres, resources: "${spec.resources}"}, "${spec.sidecars}"]}
@@ -30,11 +32,16 @@
                 mostMemory: ${given.limits.memory ?? '500Mi'}
               name: ${container.name}
               resources:
-                requests: {cpu: "${cpu}", memory: "${memory}"}
-                # The operator raises a limit that is below its request.
-                limits:
-                  cpu: {$if: "${quantity(mostCPU) < quantity(cpu)}", $value: "${cpu}", $else: "${mostCPU}"}
-                  memory: {$if: "${quantity(mostMemory) < quantity(memory)}", $value: "${memory}", $else: "${mostMemory}"}
+                $merge:
+                  - ${given}
+                  - requests: {cpu: "${cpu}", memory: "${memory}"}
+                    # The operator raises a limit that is below its request.
+                    limits:
+                      cpu: {$if: "${quantity(mostCPU) < quantity(cpu)}", $value: "${cpu}", $else: "${mostCPU}"}
+                      memory: {$if: "${quantity(mostMemory) < quantity(memory)}", $value: "${memory}", $else: "${mostMemory}"}
+            volumes:
+              $each: {volume: "${spec.additionalVolumes}"}
+              $merge: ["${volume.volumeSource}", {name: "${volume.name}"}]
             initContainers: ${spec.initContainers}
             affinity: {nodeAffinity: "${spec.nodeAffinity}"}
             tolerations: ${spec.tolerations}
@@ -58,3 +65,4 @@
   unmodelled:
     - $if: ${spec.?enableConnectionPooler.orValue(has(spec.connectionPooler)) || spec.?enableReplicaConnectionPooler.orValue(false)}
       $value: the pods of the connection pooler
+    - {$if: "${spec.enableLogicalBackup}", $value: the pods of the logical backup}
