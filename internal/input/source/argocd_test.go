@@ -177,6 +177,13 @@ func TestApplicationCharts(t *testing.T) {
 		tree:   withChart(files{"argo/all.yaml": application("a", "namespace: shop", "chart", "helm: {namespace: seen}")}),
 		groups: []string{"argo: shop/a=1"},
 	}, {
+		name: "a values file whose first document is empty",
+		tree: withChart(files{
+			"argo/all.yaml": application("a", "", "chart", "helm: {valueFiles: [a.yaml]}"),
+			"chart/a.yaml":  "---\n# Production\n---\nweb: {count: 4}",
+		}),
+		groups: []string{"argo: default/a=4"},
+	}, {
 		name:    "a values file may not leave the repository",
 		tree:    withChart(files{"argo/all.yaml": application("a", "", "chart", "helm: {valueFiles: [../../values.yaml]}")}),
 		leftOut: []string{"leaves the repository"},

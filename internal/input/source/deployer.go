@@ -32,7 +32,9 @@ type tool struct {
 var (
 	fluxKustomizationKind = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
 	fluxInstanceKind      = schema.GroupKind{Group: "fluxcd.controlplane.io", Kind: "FluxInstance"}
+	helmReleaseKind       = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
 	applicationKind       = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
+	applicationSetKind    = schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}
 )
 
 // toolOf returns the zero tool for an object that deploys no others.
@@ -40,27 +42,35 @@ func toolOf(o *manifest.Object) tool {
 	if _, custom := o.Value.(*unstructured.Unstructured); !custom {
 		return tool{}
 	}
-	switch o.Value.GetObjectKind().GroupVersionKind().GroupKind() {
+	kind := o.Value.GetObjectKind().GroupVersionKind().GroupKind()
+	switch kind {
 	case fluxKustomizationKind:
 		return tool{(*deployer).renderKustomization, (*deployer).kustomizationNeeds, true}
 	case fluxInstanceKind:
 		return tool{render: (*deployer).renderFluxInstance, isEntry: true}
-	case schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}:
+	case helmReleaseKind:
 		return tool{render: (*deployer).renderHelmRelease, needs: (*deployer).helmReleaseNeeds}
 	case applicationKind:
 		return tool{render: (*deployer).renderApplication, isEntry: true}
-	case schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}:
+	case applicationSetKind:
 		return tool{render: (*deployer).renderApplicationSet, isEntry: true}
 	case schema.GroupKind{Group: "fluxcd.controlplane.io", Kind: "ResourceSet"},
 		schema.GroupKind{Group: "helm.cattle.io", Kind: "HelmChart"},
 		schema.GroupKind{Group: "helm.fluxcd.io", Kind: "HelmRelease"},
 		schema.GroupKind{Group: "fleet.cattle.io", Kind: "GitRepo"},
 		schema.GroupKind{Group: "kappctrl.k14s.io", Kind: "App"}:
-		return tool{render: func(*deployer, context.Context) error {
-			return errors.New("berth does not render this kind; pipe what it deploys to `berth check -`")
-		}}
+		return refusing("berth does not render this kind; pipe what it deploys to `berth check -`")
+	}
+	for _, meant := range []schema.GroupKind{fluxKustomizationKind, helmReleaseKind, applicationKind, applicationSetKind} {
+		if kind.Group == meant.Group && strings.EqualFold(kind.Kind, meant.Kind) {
+			return refusing("its kind must be written " + meant.Kind)
+		}
 	}
 	return tool{}
+}
+
+func refusing(cause string) tool {
+	return tool{render: func(*deployer, context.Context) error { return errors.New(cause) }}
 }
 
 // deployer is an object that deploys others, on its way to being rendered. Only one goroutine uses it.

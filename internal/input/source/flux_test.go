@@ -219,6 +219,11 @@ func TestFluxKustomizations(t *testing.T) {
 			groups: []string{"c: default/b=2"}, leftOut: []string{"${COUNT:=2}"},
 		},
 		{
+			name:    "a kind in the wrong case is not taken to deploy nothing",
+			tree:    files{"c/all.yaml": strings.Replace(flux("a", "./a"), "Kustomization", "kustomization", 1)},
+			leftOut: []string{"(c/all.yaml:4): its kind must be written Kustomization"},
+		},
+		{
 			name:    "a mistyped field is named as it is written",
 			tree:    files{"c/all.yaml": flux("a", "./a", "patches: [{target: {name: 3}}]"), "a/keep.yaml": ""},
 			leftOut: []string{"its field patches.target.name cannot be a number"},

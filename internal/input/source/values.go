@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,12 @@ func parseValues(name string, text []byte) (values map[string]any, _ error) {
 			return nil, notYAML(name, err)
 		}
 		return nil, &manifest.Error{File: name, Cause: "not a map of values: " + err.Error()}
+	}
+	// Helm lays each document over those before it.
+	if documentStart.Match(bytes.TrimPrefix(text, []byte("---"))) {
+		for _, d := range documents(name, text) {
+			values = merged(values, d.mapping())
+		}
 	}
 	return values, nil
 }
