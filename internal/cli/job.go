@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,9 +61,13 @@ func (f *jobFlags) run(cmd *cobra.Command, do func(context.Context, check.Job) e
 	if job.Targets, err = f.clusters.targets(ctx); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(job.Targets, func(t check.Target) bool { return t.Objects() > manyObjects }) {
+	objects := 0
+	for _, target := range job.Targets {
+		objects += target.Objects()
+	}
+	if objects > manyObjects {
 		ballast = nil
-		work.SpareMemory()
+		work.PaceCollector(objects)
 	}
 	return do(ctx, job)
 }

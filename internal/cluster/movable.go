@@ -81,7 +81,7 @@ func (c *Cluster) PlacesLeft(pod *Pod, dead NodeSet) int {
 // changed. Exact is false if a claim is not bound yet, or is not that of a CSI or local volume.
 func (c *Cluster) Reach(pod *Pod) (nodes NodeSet, exact bool) {
 	nodes, exact = c.AllNodes(), true
-	for i := 0; i < len(pod.Spec.Volumes) && len(pod.Claims) > 0; i++ {
+	for i := 0; len(pod.Claims) > 0 && i < len(pod.Spec.Volumes); i++ {
 		volume := &pod.Spec.Volumes[i]
 		if volume.PersistentVolumeClaim == nil {
 			exact = exact && volume.Ephemeral == nil

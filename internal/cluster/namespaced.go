@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // NamespaceQuestion is something that a later layer works out for each namespace that has pods.
@@ -15,7 +16,7 @@ type NamespaceQuestion[T any] struct {
 	Identity Digest
 	// Answer reports whether its value may be kept. Such a one depends only on the namespace's objects, on
 	// the required terms that select its pods, and on the objects that have no namespace: of those, neither on
-	// the room on nodes nor on their attachments.
+	// the room on nodes nor on their attachments. Of the manifests, it reads no workload outside Afresh.
 	Answer func(namespace string) (value T, keep bool)
 	// Afresh lists namespaces whose answers are particular to the one who asks.
 	Afresh []string
@@ -29,7 +30,9 @@ const AllNamespaces = ""
 func (q NamespaceQuestion[T]) In(v *View) []T {
 	afresh := slices.Clone(q.Afresh)
 	for key := range v.applied {
-		afresh = append(afresh, key.namespace)
+		if !slices.Contains(kinds.Workloads(), kinds.Named(key.kind)) {
+			afresh = append(afresh, key.namespace)
+		}
 	}
 	newAnswers := func() forgetter { return &namespaceAnswers[T]{stale: setOf(maps.Keys(v.pods.byNamespace))} }
 	var answers forgetter

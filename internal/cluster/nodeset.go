@@ -32,6 +32,16 @@ func (s NodeSet) Remove(n NodeID) { s.bits.Clear(uint(n)) }
 // Clone returns a copy that may be changed.
 func (s NodeSet) Clone() NodeSet { return NodeSet{s.bits.Clone()} }
 
+// CopyTo is Clone into a set of the same cluster, which may be zero.
+func (s NodeSet) CopyTo(into *NodeSet) NodeSet {
+	if into.Exists() {
+		copy(into.bits.Words(), s.bits.Words())
+	} else {
+		*into = s.Clone()
+	}
+	return *into
+}
+
 // Keep removes the nodes that are not in other, if other exists, and returns s.
 func (s NodeSet) Keep(other NodeSet) NodeSet {
 	if other.Exists() {
@@ -80,6 +90,9 @@ func (s NodeSet) Clear() NodeSet {
 
 // Len counts the nodes.
 func (s NodeSet) Len() int { return int(s.bits.Count()) }
+
+// LenAmong counts the nodes that are in other too.
+func (s NodeSet) LenAmong(other NodeSet) int { return int(s.bits.IntersectionCardinality(other.bits)) }
 
 // Empty reports whether the set has no node.
 func (s NodeSet) Empty() bool { return s.First() == NoNode }

@@ -30,8 +30,10 @@ type Pod struct {
 	node  *Node
 	terms []*HeldTerm
 	sort  Digest
+	// family is the digest of Controller.
+	family Digest
 	// These are asked of every pod of a zone, and would each cost a miss of the processor's cache.
-	mirror, stays, displaced bool
+	mirror, stays, displaced, spreads bool
 	// priority repeats the spec's, which is slow to reach for every pod of a cluster.
 	priority    int32
 	hasPriority bool
@@ -58,8 +60,16 @@ func (c *Cluster) NewPod(object *manifest.Object, source *corev1.Pod, like *Pod)
 	pod.priority, pod.hasPriority = ptr.Deref(pod.Spec.Priority, 0), pod.Spec.Priority != nil
 	pod.stays = pod.mirror || kinds.Named(pod.Controller.Kind).Controller.PerNode()
 	pod.sort, pod.displaced = sortOf(pod), !pod.Stays() && pod.Controller != object.Ref
+	pod.family = Digest(0).Text(pod.Controller.Kind).Text(pod.Controller.Namespace).Text(pod.Controller.Name)
+	pod.spreads = len(source.Spec.TopologySpreadConstraints) > 0
 	return pod
 }
+
+// Family is equal for the pods of one controller.
+func (p *Pod) Family() Digest { return p.family }
+
+// Spreads reports whether the pod has a topology spread constraint.
+func (p *Pod) Spreads() bool { return p.spreads }
 
 // ClaimName returns the claim behind one of a pod's volumes, if it has one.
 func ClaimName(pod string, volume *corev1.Volume) (string, bool) {

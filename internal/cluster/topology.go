@@ -66,7 +66,7 @@ func (t *Topology) Meets(set NodeSet, domain Domain) bool {
 // DomainsIn counts the domains that have a node in the set.
 func (t *Topology) DomainsIn(set NodeSet) int {
 	if t.PerNode() {
-		return int(set.bits.IntersectionCardinality(t.Labelled.bits))
+		return set.LenAmong(t.Labelled)
 	}
 	count := 0
 	for domain := range t.Values {

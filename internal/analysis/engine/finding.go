@@ -26,12 +26,7 @@ func (r *run) finding(
 	outcome *search.Outcome,
 	variant string,
 ) report.Finding {
-	subject := explain.Subject{
-		Catalog:   catalog,
-		Workload:  catalog.Workload(ref),
-		Scenario:  s,
-		ZoneLabel: r.ZoneLabel,
-	}
+	subject := r.subject(catalog, ref, s)
 	f := report.Finding{
 		ID:        findingID(ref.String(), string(s.Name), string(outcome.Effect)),
 		Effect:    outcome.Effect,
@@ -68,7 +63,7 @@ func (r *run) finding(
 	}
 	var reasons []explain.Reason
 	if !r.VerdictsOnly {
-		f.Message, reasons = subject.CountedMessage(outcome), subject.Causes(outcome)
+		f.Message, reasons = r.reasoning(subject, outcome)
 	}
 	r.giveCauses(&f, ref, reasons)
 	return f

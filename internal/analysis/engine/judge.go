@@ -73,7 +73,9 @@ func (r *run) judgeAll(ctx context.Context, refs []manifest.Ref) []verdict {
 			r.Progress(int(done.Add(1)), len(refs))
 		}
 	})
-	finish(ctx, trials, func(t *trial) *search.Inquiry { return t.asIs })
+	r.explainingAhead(ctx, refs, trials, func() {
+		finish(ctx, trials, func(t *trial) *search.Inquiry { return t.asIs })
+	})
 	if canGrow {
 		r.grow(ctx, refs, trials)
 	}

@@ -82,18 +82,24 @@ func (il Illustrator) lostOthers(w *control.Workload, steps []report.Step) (othe
 			lost.Join(view.NodesWithLabel(il.ZoneLabel, step.Zone, nil))
 		}
 	}
+	displaced := int64(0)
+	for n := range lost.All() {
+		if displaced += view.Nodes[n].Movable.Of(corev1.ResourcePods); displaced > int64(mostOtherPods+len(w.Running)) {
+			return nil
+		}
+	}
 	for n := range lost.All() {
 		for _, pod := range view.Nodes[n].Pods {
 			if !pod.Displaced() {
 				continue
 			}
-			if len(others) == mostOtherPods {
-				return nil
-			}
 			if owner := il.Catalog.Of(pod); owner != nil && owner != w {
 				others = append(others, report.RunningPod{Workload: owner.String(), Pod: pod.Name, Node: pod.Spec.NodeName})
 			}
 		}
+	}
+	if len(others) > mostOtherPods {
+		return nil
 	}
 	return others
 }

@@ -86,8 +86,8 @@ func (x *Index) list(namespace string) []*control.Workload {
 			workloads = append(workloads, x.catalog.Workload(ref))
 		}
 	}
-	for _, pod := range x.catalog.View.PodsIn(namespace) {
-		if !pod.Mirror() {
+	for _, controller := range x.catalog.View.ControllersIn(namespace) {
+		if pod := x.catalog.View.PodsOf(controller)[0]; !pod.Mirror() {
 			workloads = append(workloads, x.catalog.Of(pod))
 		}
 	}

@@ -1,6 +1,9 @@
 package prove
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // cover is a bin-covering problem: can these pods take so much of the nodes that too few keep room for one more?
 // A node is closed once any one dimension has less free than that pod wants. Whether the
@@ -17,6 +20,24 @@ type cover struct {
 	losses *losses
 	// costs are the nodes' at the prices that were tried last.
 	costs []float64
+	// spare keeps the memory of the losses of an earlier problem.
+	spare losses
+}
+
+// covers holds those that are solved. On thousands of nodes, their lists would be much of all garbage.
+var covers = sync.Pool{New: func() any { return new(cover) }}
+
+func newCover(dimensions int) *cover {
+	c := covers.Get().(*cover)
+	c.dimensions, c.total, c.slacks, c.losses = dimensions, zeroed(c.total, dimensions), c.slacks[:0], nil
+	return c
+}
+
+// zeroed returns a list of some length, in the memory of an earlier one if it can.
+func zeroed[T any](earlier []T, length int) []T {
+	list := slices.Grow(earlier[:0], length)[:length]
+	clear(list)
+	return list
 }
 
 // supply is pods of one size.
@@ -74,7 +95,8 @@ func (c *cover) leftByCount() int {
 // coveredByVolume reports whether the supplies, if they could be poured, would do it in one dimension.
 // No prices help then.
 func (c *cover) coveredByVolume(enough int) bool {
-	slacks := make([]float64, c.nodes())
+	c.costs = zeroed(c.costs, c.nodes())
+	slacks := c.costs
 	for d := range c.dimensions {
 		var wanted, supplied float64
 		for n := range slacks {

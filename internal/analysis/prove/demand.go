@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -84,7 +83,8 @@ func (q *demand) addVictims(c *cover) {
 		return
 	}
 	groups, from := q.load.Preemptions.Victims.Groups, q.view.NoNodes()
-	l := &losses{Preemptions: q.load.Preemptions, sizes: make([]victimSize, len(groups)), inTransit: q.load.inTransit}
+	l := &c.spare
+	l.Preemptions, l.sizes, l.inTransit = q.load.Preemptions, zeroed(l.sizes, len(groups)), q.load.inTransit
 	for i := range groups {
 		each, total, ok := q.load.amounts(&groups[i], q.dimensions, q.nodes)
 		if !ok {
@@ -105,7 +105,7 @@ func (q *demand) addVictims(c *cover) {
 		from.Join(q.nodes)
 	}
 	if l.times = l.timesOn(from); l.times > 0 || comes {
-		c.losses, l.donors = l, from.Drop(q.nodes).Drop(q.load.Spared).AppendTo(q.nodes.AppendTo(nil))
+		c.losses, l.donors = l, from.Drop(q.nodes).Drop(q.load.Spared).AppendTo(q.nodes.AppendTo(l.donors[:0]))
 	}
 }
 
@@ -165,7 +165,8 @@ func (q *demand) leaves(enough int) bool {
 	if len(q.want) == 0 {
 		return q.nodes.Len() >= enough
 	}
-	c := &cover{dimensions: len(q.want), total: make(vector, len(q.want))}
+	c := newCover(len(q.want))
+	defer covers.Put(c)
 	q.addVictims(c)
 	hasVictims := c.losses != nil
 	var pods int64
@@ -180,7 +181,6 @@ func (q *demand) leaves(enough int) bool {
 	if !hasVictims && q.outnumbers(capacity, enough+int(pods)) {
 		return true
 	}
-	c.slacks = make([]int64, 0, q.nodes.Len()*len(slack))
 	for n := range q.nodes.All() {
 		closable := false
 		for d := range slack {
@@ -217,37 +217,14 @@ func (l *Load) Leaves(view *cluster.View, nodes cluster.NodeSet, pod Group, enou
 		return false
 	}
 	l = l.InTransit().Onto(nodes)
-	key := nodes.Digest().Text("leaves").And(pod.Each.Digest()).With(uint64(pod.Volumes))
-	return remembered(view, l, key, enough, func(enough int) bool {
-		var dimensions []*schedule.Dimension
-		var want vector
-		for _, amount := range pod.Each {
-			dimensions = append(dimensions, &schedule.Dimension{Resource: amount.Name})
-			want = append(want, amount.Value)
-		}
-		if pod.Volumes > 0 {
-			dimensions, want = append(dimensions, &schedule.Dimension{Free: view.FewestFreeSlots()}), append(want, pod.Volumes)
-		}
-		return newDemand(view, dimensions, want, nodes).under(l).leaves(enough)
-	})
-}
-
-// remembered keeps a bound with the cluster, as many workloads ask it about the same
-// nodes, size and load. They differ in how many nodes they need, so on many nodes only round numbers are tried.
-func remembered(view *cluster.View, load *Load, key cluster.Digest, enough int, leaves func(int) bool) bool {
-	if load != nil {
-		key = key.And(load.Identity)
+	var dimensions []*schedule.Dimension
+	var want vector
+	for _, amount := range pod.Each {
+		dimensions = append(dimensions, &schedule.Dimension{Resource: amount.Name})
+		want = append(want, amount.Value)
 	}
-	holds := func(enough int) bool {
-		return view.CachedBound(key.Int(enough), func() bool { return leaves(enough) })
+	if pod.Volumes > 0 {
+		dimensions, want = append(dimensions, &schedule.Dimension{Free: view.FewestFreeSlots()}), append(want, pod.Volumes)
 	}
-	if len(view.Nodes) < manyNodes {
-		return holds(enough)
-	}
-	const plenty = 32
-	rounded := 1 << bits.Len(uint(max(enough, 1)-1))
-	if len(view.Nodes) < 4*manyNodes {
-		rounded = enough
-	}
-	return enough <= plenty && holds(plenty) || holds(1) && holds(rounded)
+	return newDemand(view, dimensions, want, nodes).leavesUnder(l, enough)
 }

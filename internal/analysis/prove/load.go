@@ -104,10 +104,10 @@ func (l *Load) withoutCrowded(nodes cluster.NodeSet) cluster.NodeSet {
 		if all += g.Pods; nodes.Within(g.On) {
 			continue
 		}
-		switch {
-		case !g.On.Meets(rest):
+		switch shared := rest.LenAmong(g.On); {
+		case shared == 0:
 			held += g.Pods
-		case rest.Without(g.On).Len() >= max(nodes.Len()/2, 1):
+		case rest.Len()-shared >= max(nodes.Len()/2, 1):
 			rest, held = rest.Without(g.On), held+g.Pods
 		}
 	}

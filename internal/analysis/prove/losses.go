@@ -46,27 +46,34 @@ func (l *losses) closedAnyhow() int {
 
 // sum works out what the victims come to at any prices.
 func (l *losses) sum(c *cover) {
-	l.unlimited, l.slacks = make([]int64, len(l.sizes)), slices.Clone(c.slacks)
-	free := func(slacks []int64, node int, group int32) {
-		for d := 0; d < len(l.sizes[group].freed) && node < c.nodes(); d++ {
-			slacks[node*c.dimensions+d] += l.sizes[group].freed[d]
-		}
-	}
+	l.unlimited, l.slacks = zeroed(l.unlimited, len(l.sizes)), append(l.slacks[:0], c.slacks...)
 	for i, n := range l.donors {
-		for _, v := range l.Victims.OnNode[n].Unlimited {
+		victims := l.Victims.OnNode[n].Unlimited
+		for _, v := range victims {
 			l.unlimited[v.Group]++
-			free(l.slacks, i, v.Group)
 		}
+		l.free(c, l.slacks, i, victims)
 	}
-	if l.worths = make([]float64, len(l.sizes)); l.times == 0 {
+	if l.worths, l.ranked = zeroed(l.worths, len(l.sizes)), l.ranked[:0]; l.times == 0 {
 		return
 	}
-	l.ranked, l.slacksAtLast = make([][]Victim, len(l.donors)), slices.Clone(l.slacks)
-	l.gains, l.extras = make([]float64, len(l.donors)), make([]float64, len(l.donors))
+	l.ranked, l.slacksAtLast = zeroed(l.ranked, len(l.donors)), append(l.slacksAtLast[:0], l.slacks...)
+	l.gains, l.extras = zeroed(l.gains, len(l.donors)), zeroed(l.extras, len(l.donors))
 	for i, n := range l.donors {
 		l.ranked[i] = l.reachedOn(n)
-		for _, v := range l.ranked[i] {
-			free(l.slacksAtLast, i, v.Group)
+		l.free(c, l.slacksAtLast, i, l.ranked[i])
+	}
+}
+
+// free adds the holes that some victims leave to a donor's slacks, if it is one of the cover's nodes.
+func (l *losses) free(c *cover, slacks []int64, donor int, victims []Victim) {
+	if l.inTransit || donor >= c.nodes() {
+		return
+	}
+	slack := slacks[donor*c.dimensions:][:c.dimensions]
+	for _, v := range victims {
+		for d, amount := range l.sizes[v.Group].freed {
+			slack[d] += amount
 		}
 	}
 }

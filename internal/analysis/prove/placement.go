@@ -16,7 +16,7 @@ func (q *query) sureToRun() bool {
 	if t.SkipsScheduler() || !q.anchored() {
 		return false
 	}
-	regions, ok := q.regions(q.open(t.Allowed().Clone()))
+	regions, ok := q.regions(q.open(t.Allowed()))
 	if !ok {
 		return false
 	}
@@ -35,7 +35,10 @@ func (q *query) sureToRun() bool {
 // one, is argued otherwise: its emptiest domain is always open, so it is enough
 // that every domain has a node which the other rules leave.
 func (q *query) sureIn(region cluster.NodeSet, uneven []*schedule.Spread, pivot *schedule.Spread) bool {
-	nodes, closing := region.Clone(), slices.Clone(q.repellers)
+	nodes, closing := region, slices.Clone(q.repellers)
+	if len(q.spreads) > 0 {
+		nodes = region.CopyTo(&q.scratch)
+	}
 	for _, c := range q.spreads {
 		if nodes.Keep(c.Topology.Labelled); c != pivot && slices.Contains(uneven, c) {
 			c.DropAbove(nodes, 0)
@@ -70,7 +73,7 @@ func (q *query) sureNodes() cluster.NodeSet {
 		slices.ContainsFunc(q.rivals, excludes) || slices.ContainsFunc(q.repellers, excludesItself) {
 		return q.View.NoNodes()
 	}
-	nodes := q.open(t.Allowed().Clone())
+	nodes := q.open(t.Allowed())
 	return q.Spacious(nodes, q.Usage.Demand(q.plan), q.rivals, q.Load.Onto(nodes))
 }
 

@@ -24,6 +24,7 @@ type query struct {
 
 	plan schedule.Plan
 	bounds
+	scratch cluster.NodeSet
 }
 
 // bounds is a plan's filters, by what they promise.
@@ -69,9 +70,12 @@ func (q *query) about(plan schedule.Plan) (understood bool) {
 	return understood && len(q.Pods) == 0
 }
 
-// open takes out of nodes those that the pods which never move have closed, and returns it.
+// open returns those of the nodes that the pods which never move have not closed. They must not be changed.
 func (q *query) open(nodes cluster.NodeSet) cluster.NodeSet {
-	pod := &schedule.Pod{Plan: q.plan, PodState: schedule.Waiting}
+	if len(q.standing) == 0 {
+		return nodes
+	}
+	pod, nodes := &schedule.Pod{Plan: q.plan, PodState: schedule.Waiting}, nodes.Clone()
 	for _, filter := range q.standing {
 		filter.Keep(pod, nodes)
 	}

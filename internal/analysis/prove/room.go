@@ -70,12 +70,7 @@ func (r Room) keepsAmong(
 				rivals += podSet.Peak
 			}
 		}
-		key, shared := nodes.Digest(), begin(false)
-		for i, d := range shared.dimensions {
-			key = key.Text(string(d.Resource)).Text(d.Driver).With(uint64(shared.want[i])).With(uint64(shared.everywhere[i]))
-		}
-		leaves := func(enough int) bool { return begin(false).under(load).leaves(enough) }
-		if remembered(r.View, load, key, enough+rivals, leaves) {
+		if begin(false).leavesUnder(load, enough+rivals) {
 			return true
 		}
 		if rivals < size/16 {

@@ -22,9 +22,6 @@ func (q *query) staysEven(c *schedule.Spread) bool {
 	if len(own.Plans) == 0 || !settled(c) || q.Abandons && c.HonorsTaints || !q.countsOnlyReturning(c) {
 		return false
 	}
-	if status := q.Status(); c.Topology.DomainsIn(q.View.NoNodes().Join(status.Dead).Join(status.Cordoned)) > 1 {
-		return false
-	}
 	pods, seen := map[cluster.Domain]int32{}, map[*schedule.Claim]bool{}
 	for _, plan := range own.Plans {
 		i := slices.IndexFunc(plan.Claims, holdsItsPod)
@@ -40,6 +37,9 @@ func (q *query) staysEven(c *schedule.Spread) bool {
 			seen[home] = true
 			pods[c.Topology.Of[home.Volume.Reach.FirstIn(c.Topology.Labelled)]]++
 		}
+	}
+	if status := q.Status(); c.Topology.DomainsIn(q.View.NoNodes().Join(status.Dead).Join(status.Cordoned)) > 1 {
+		return false
 	}
 	sizes := slices.Collect(maps.Values(pods))
 	if len(pods) < c.Domains {

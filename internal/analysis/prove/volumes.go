@@ -8,8 +8,12 @@ import (
 )
 
 // regions lists the sets of nodes that the pod's volumes may hold it to. It
-// reports false where a volume could fail in any other way. It changes nodes.
+// reports false where a volume could fail in any other way.
 func (q *query) regions(nodes cluster.NodeSet) ([]cluster.NodeSet, bool) {
+	if len(q.plan.Claims) == 0 {
+		return []cluster.NodeSet{nodes.Among(q.View.AllNodes())}, true
+	}
+	nodes = nodes.Clone()
 	// confining is the claim without a volume that decides where the others' go.
 	var confining *schedule.Claim
 	var made []*schedule.Volume

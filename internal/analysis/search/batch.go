@@ -36,6 +36,9 @@ func (e *Explorer) Ask(ctx context.Context, question Question) Answer {
 	return inquiry.Answer()
 }
 
+// Settled reports whether Finish has nothing to do for it.
+func (q *Inquiry) Settled() bool { return len(q.first.unsettled) == 0 }
+
 // Answer says what is known so far.
 func (q *Inquiry) Answer() Answer {
 	answer := q.first

@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth/berth/internal/analysis/prove"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/kube/schedule"
 )
@@ -116,14 +115,13 @@ func (e *Explorer) replacementLike(pod *cluster.Pod) mover {
 
 // likeness is equal for running pods whose replacements have the same rules.
 type likeness struct {
-	controller manifest.Ref
-	sort       cluster.Digest
+	family, sort cluster.Digest
 	// only sets apart a pod whose volumes or labels may be its own.
 	only *cluster.Pod
 }
 
 func (e *Explorer) likenessOf(pod *cluster.Pod) likeness {
-	key := likeness{controller: pod.Controller, sort: pod.Sort()}
+	key := likeness{family: pod.Family(), sort: pod.Sort()}
 	// On a large cluster the rules are read from the pod, and not from all that its workload makes.
 	if len(pod.Claims) > 0 || e.large() && pod.Controller.Kind != "ReplicaSet" {
 		key.only = pod
@@ -156,14 +154,15 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 				placeless = places[key] == 0
 				places[key] = max(places[key]-1, 0)
 			}
-			if _, known := index[key]; !known {
-				index[key], movers = len(movers), append(movers, e.replacementOf(pod))
-				movers[index[key]].Pods = 0
+			i, known := index[key]
+			if !known {
+				i, movers = len(movers), append(movers, e.replacementOf(pod))
+				index[key], movers[i].Pods = i, 0
 			}
 			if placeless {
-				movers[index[key]].placeless++
+				movers[i].placeless++
 			} else {
-				movers[index[key]].Pods++
+				movers[i].Pods++
 			}
 		}
 	}
@@ -172,7 +171,7 @@ func (e *Explorer) displacedFrom(nodes cluster.NodeSet, dead bool) []mover {
 
 // keepsSpread reports whether a pod has a spread, which its replacement and all others like it have too.
 func (e *Explorer) keepsSpread(pod *cluster.Pod) bool {
-	if len(pod.Spec.TopologySpreadConstraints) == 0 || len(e.deploying) > 0 {
+	if !pod.Spreads() || len(e.deploying) > 0 {
 		return false
 	}
 	if e.large() {

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 )
 
@@ -22,12 +21,24 @@ type area struct {
 	waiting []*control.Workload
 	// closed counts the members whose relations and nodes have been added.
 	closed int
+	// families holds those of the pods whose workloads have been added.
+	families map[cluster.Digest]bool
 }
 
 func (p *play) newArea(seeds []*control.Workload) *area {
 	within := *p
 	within.everyone, within.daemonNodes = true, cluster.NodeSet{}
-	return &area{play: &within, members: workloadSetOf(seeds), nodes: p.view.NoNodes(), waiting: slices.Clone(p.deploying)}
+	return &area{
+		play: &within, members: workloadSetOf(seeds), nodes: p.view.NoNodes(), waiting: slices.Clone(p.deploying),
+		families: map[cluster.Digest]bool{},
+	}
+}
+
+func (a *area) addOwnerOf(pod *cluster.Pod) {
+	if !a.families[pod.Family()] {
+		a.families[pod.Family()] = true
+		a.members.add(a.Catalog.Of(pod))
+	}
 }
 
 // grow reports false if the members come to more than the most.
@@ -110,7 +121,7 @@ func (a *area) addDisplaced(most int) bool {
 			// In an upgrade the node comes back, so a pod that nothing replaces gives its room to others.
 			leaves := !pod.Stays() && a.played().Upgrades() && a.nodes.Has(n)
 			if leaves {
-				a.members.add(a.Catalog.Of(pod))
+				a.addOwnerOf(pod)
 			} else if pod.Displaced() {
 				a.addIfNear(a.replacementOf(pod))
 			}
@@ -128,21 +139,19 @@ func (a *area) addIfNear(m mover) {
 	case m.workload != nil:
 		a.members.add(m.workload)
 	default:
-		a.members.add(a.Catalog.Of(m.pod))
+		a.addOwnerOf(m.pod)
 	}
 }
 
 // addDisplacedBySort passes over the pods of other pools at one look.
 func (a *area) addDisplacedBySort(most int) bool {
-	seen := map[manifest.Ref]bool{}
 	for _, pods := range a.sorts() {
 		if !a.replacementOf(pods[0]).On.Meets(a.nodes) {
 			continue
 		}
 		for _, pod := range pods {
-			if pod.Node() != cluster.NoNode && a.targeted.Has(pod.Node()) && !seen[pod.Controller] {
-				seen[pod.Controller] = true
-				if a.members.add(a.Catalog.Of(pod)); len(a.members.list) > most {
+			if pod.Node() != cluster.NoNode && a.targeted.Has(pod.Node()) {
+				if a.addOwnerOf(pod); len(a.members.list) > most {
 					return false
 				}
 			}
@@ -160,7 +169,7 @@ func (p *play) withOutsiders(victims []*cluster.Pod) (*play, bool) {
 	}
 	a := p.newArea(p.participants)
 	for _, pod := range victims {
-		a.members.add(p.Catalog.Of(pod))
+		a.addOwnerOf(pod)
 	}
 	if !a.grow(mostActors) || tooLarge(a.members.list) {
 		return nil, false
@@ -190,7 +199,7 @@ func (p *play) allThatMatter(subjects []*control.Workload, most int) []*control.
 		for n := range a.nodes.Among(p.view.NodesBelow(top)).All() {
 			for _, pod := range p.view.Nodes[n].Pods {
 				if p.view.Yields(pod, top) {
-					a.members.add(p.Catalog.Of(pod))
+					a.addOwnerOf(pod)
 				}
 			}
 		}

@@ -106,6 +106,9 @@ func (e *Explorer) suspectsNear(near map[int32]cluster.NodeSet) cluster.Namespac
 	for priority, nodes := range near {
 		question.Identity += nodes.Digest().Int(int(priority))
 	}
+	for _, ref := range e.Catalog.Released() {
+		question.Afresh = append(question.Afresh, ref.Namespace)
+	}
 	for i, footprints := range e.deployingFootprints() {
 		namespace := e.deploying[i].Namespace
 		if slices.ContainsFunc(footprints, (*schedule.Footprint).ImposesElsewhere) {
@@ -115,8 +118,14 @@ func (e *Explorer) suspectsNear(near map[int32]cluster.NodeSet) cluster.Namespac
 	}
 	question.Answer = func(namespace string) (namespaceSuspects, bool) {
 		var pods []*cluster.Pod
+		var last *cluster.Pod
+		isNear := false
 		for _, pod := range e.view.PodsIn(namespace) {
-			if nodes := near[e.nextPriorityOf(pod)]; nodes.Exists() && e.replacementLike(pod).On.Within(nodes) {
+			if last == nil || pod.Sort() != last.Sort() {
+				nodes := near[e.nextPriorityOf(pod)]
+				last, isNear = pod, nodes.Exists() && e.replacementLike(pod).On.Within(nodes)
+			}
+			if isNear {
 				pods = append(pods, pod)
 			}
 		}

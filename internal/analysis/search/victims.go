@@ -139,16 +139,15 @@ func (m *movement) exposes(w *control.Workload, moves bool) bool {
 	if len(m.tiers) == 0 {
 		return false
 	}
-	nodes := m.view.NoNodes()
-	for _, pod := range w.Running {
-		if pod.Node() != cluster.NoNode && !m.preemptions.Spares(pod) {
-			nodes.Add(pod.Node())
-		}
+	lowest := m.lowestPriorityOf(w)
+	if lowest >= m.tiers[0].below {
+		return false
 	}
-	if moves {
-		nodes.Join(m.groupOf(w).On)
+	reached := func(pod *cluster.Pod) bool {
+		holds := func(t tier) bool { return lowest < t.below && t.nodes.Has(pod.Node()) }
+		return pod.Node() != cluster.NoNode && slices.ContainsFunc(m.tiers, holds) && !m.preemptions.Spares(pod)
 	}
-	return m.exposesAny(m.lowestPriorityOf(w), nodes)
+	return moves && m.exposesAny(lowest, m.groupOf(w).On) || slices.ContainsFunc(w.Running, reached)
 }
 
 func (e *Explorer) lowestPriorityOf(w *control.Workload) int32 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,8 @@ type archive struct {
 	file   string
 	text   []byte
 	packed bool
+	// last is nil, or the piece that was last parsed again. A report asks for several fields of one object.
+	last atomic.Pointer[reread]
 }
 
 var archiveBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 2*batchBytes)) }}
@@ -50,28 +53,34 @@ type excerpt struct {
 	root *node
 }
 
-func (e *excerpt) piece() piece {
-	return piece{e.archive.part(e.start, e.end), e.line, e.json, e.itemType}
+// reread is a piece with its tree. That is nil for one that was decoded without a tree and is past a limit.
+type reread struct {
+	piece
+	start int32
+	root  *node
 }
 
-// tree returns nil for a piece that was decoded without a tree and is past a limit.
-func (e *excerpt) tree(p piece) *node {
-	if e.root != nil {
-		return e.root
+func (e *excerpt) reread() *reread {
+	if last := e.archive.last.Load(); last != nil && last.start == e.start && e.root == nil {
+		return last
 	}
-	parsed, _ := parse(p)
-	return parsed.root
+	r := &reread{piece{e.archive.part(e.start, e.end), e.line, e.json, e.itemType}, e.start, e.root}
+	if r.root == nil {
+		parsed, _ := parse(r.piece)
+		r.root = parsed.root
+		e.archive.last.Store(r)
+	}
+	return r
 }
 
 func (e *excerpt) Locate(field string) Position {
-	p := e.piece()
-	position := Position{File: e.archive.file, Line: e.line}
-	n := e.tree(p)
-	if n == nil {
+	position, r := Position{File: e.archive.file, Line: e.line}, e.reread()
+	if r.root == nil {
 		return position
 	}
-	found, whole := n.follow(field)
-	position.Line, position.Absent, position.Text = found.line, !whole, lineText(p, found.line, found.key, found.value)
+	found, whole := r.root.follow(field)
+	position.Line, position.Absent = found.line, !whole
+	position.Text = lineText(r.piece, found.line, found.key, found.value)
 	return position
 }
 

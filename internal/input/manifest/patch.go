@@ -19,7 +19,7 @@ type written interface {
 }
 
 func (e *excerpt) asWritten() (*node, metav1.TypeMeta) {
-	root := e.tree(e.piece())
+	root := e.reread().root
 	return root, typeOf(root)
 }
 

@@ -107,6 +107,9 @@ type Budgets struct {
 // add takes in the budgets over a namespace's actors. Drained is the subject if it is to be drained, or nil.
 func (bs *Budgets) add(ns *namespace, drained *Actor) {
 	for _, rule := range bs.catalog.budgetsIn(ns.name) {
+		if !slices.ContainsFunc(ns.podTemplates, func(m *podTemplate) bool { return rule.selector.Matches(m.Labels) }) {
+			continue
+		}
 		b := &budget{budgetRule: rule, limits: true, strict: true}
 		for _, a := range ns.actors {
 			for _, m := range a.podTemplates {
@@ -117,9 +120,6 @@ func (bs *Budgets) add(ns *namespace, drained *Actor) {
 			if slices.ContainsFunc(a.podTemplates, b.covers) {
 				b.actors = append(b.actors, a)
 			}
-		}
-		if b.actors == nil {
-			continue
 		}
 		b.evictsUnready = ptr.Deref(rule.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
 		bs.countStanding(b)

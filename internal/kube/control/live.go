@@ -195,15 +195,15 @@ func newestLike(pods []*cluster.Pod, template *corev1.PodSpec) *cluster.Pod {
 
 // preferring picks the newest of the pods that pass a test, or of all if none does.
 func preferring(pods []*cluster.Pod, test func(*cluster.Pod) bool) *cluster.Pod {
-	rank := func(pod *cluster.Pod) int {
-		if test(pod) {
-			return 1
+	best, passes := pods[0], test(pods[0])
+	for _, pod := range pods[1:] {
+		if newer := best.CreationTimestamp.Before(&pod.CreationTimestamp); (newer || !passes) && test(pod) {
+			best, passes = pod, true
+		} else if newer && !passes {
+			best = pod
 		}
-		return 0
 	}
-	return slices.MaxFunc(pods, func(a, b *cluster.Pod) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
-	})
+	return best
 }
 
 func hasImagesOf(pod, template *corev1.PodSpec) bool {

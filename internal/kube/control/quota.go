@@ -63,17 +63,25 @@ func (ad *admission) usage(q *quota) admit.Charge {
 		}
 	}
 	for _, a := range q.namespace.actors {
+		// Pods of one template mostly follow each other, and are charged together.
+		var last *schedule.Template
+		var alike int64
 		for _, p := range a.Pods() {
 			if p.Phase == schedule.Gone {
 				continue
 			}
-			used.Add(q.charges[p.Template], 1)
+			if p.Template != last {
+				used.Add(q.charges[last], alike)
+				last, alike = p.Template, 0
+			}
+			alike++
 			for _, c := range p.Claims {
 				if c.Ephemeral {
 					count(c)
 				}
 			}
 		}
+		used.Add(q.charges[last], alike)
 	}
 	for _, c := range ad.openClaims {
 		count(c)

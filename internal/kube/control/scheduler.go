@@ -19,6 +19,8 @@ type Scheduler struct {
 	preempting bool
 	// tooManyTies is the simulation's.
 	tooManyTies *bool
+	// feasible is scratch space.
+	feasible cluster.NodeSet
 }
 
 // Moves appends what the scheduler and an autoscaler may do for a pending pod.
@@ -28,7 +30,7 @@ func (s *Scheduler) Moves(p *Pod, policy Policy, moves []Move) []Move {
 }
 
 func (s *Scheduler) moves(p *Pod, policy Policy, add func(Move)) {
-	feasible := s.state.Feasible(p.Pod)
+	feasible := s.state.FeasibleInto(p.Pod, &s.feasible)
 	if p.Nominated != cluster.NoNode && feasible.Has(p.Nominated) {
 		// The scheduler tries the nominated node first, and looks no further if it passes.
 		feasible.Clear().Add(p.Nominated)
@@ -91,8 +93,8 @@ func (s *Scheduler) preempt(m *Move) {
 			s.kubelet.stop(victim, report.Preempt, m.pod)
 		}
 	}
-	for _, other := range s.state.Pods {
-		if other.Nominated == m.node && other.Template.Priority < m.pod.Template.Priority {
+	for _, other := range s.state.NominatedTo(m.node) {
+		if other.Template.Priority < m.pod.Template.Priority {
 			s.state.Set(other, schedule.Waiting)
 		}
 	}

@@ -1,23 +1,19 @@
 package schedule
 
-import (
-	"iter"
-
-	"github.com/berth/berth/internal/cluster"
-)
+import "iter"
 
 // changeLog lists the nodes whose load has changed of late, so that what is kept by node can catch up.
 type changeLog struct {
-	nodes     []cluster.NodeID
+	nodes     []*nodeInfo
 	forgotten int
 }
 
 // add forgets the changes once going through them would take longer than going through all touched nodes.
-func (l *changeLog) add(n cluster.NodeID, touched int) {
+func (l *changeLog) add(at *nodeInfo, touched int) {
 	if len(l.nodes) > 4*touched {
 		l.nodes, l.forgotten = l.nodes[:0], l.forgotten+len(l.nodes)
 	}
-	l.nodes = append(l.nodes, n)
+	l.nodes = append(l.nodes, at)
 }
 
 // bookmark counts the changes that a reader of the log has caught up with.
@@ -32,16 +28,12 @@ func (u *Usage) changedSince(read *bookmark) iter.Seq[*nodeInfo] {
 		log := &u.changes
 		from := int(*read) - log.forgotten
 		*read = bookmark(log.forgotten + len(log.nodes))
-		if from < 0 || len(log.nodes)-from > len(u.infoList) {
-			for _, at := range u.infoList {
-				if !yield(at) {
-					return
-				}
-			}
-			return
+		changed := u.allTouched()
+		if from >= 0 && len(log.nodes)-from <= len(changed) {
+			changed = log.nodes[from:]
 		}
-		for _, n := range log.nodes[from:] {
-			if !yield(u.infos[n]) {
+		for _, at := range changed {
+			if !yield(at) {
 				return
 			}
 		}

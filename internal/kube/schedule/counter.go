@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -15,6 +16,8 @@ type Counter struct {
 	Within cluster.NodeSet
 	// living leaves out pods that are terminating.
 	living bool
+	// lowest is the least priority among the templates that it counts.
+	lowest int32
 	// words describes the rule for an explanation.
 	words func() string
 
@@ -35,7 +38,8 @@ type tally struct {
 const scannedTallies = 12
 
 func (c *Counter) reset() {
-	c.tallies, c.index, c.occupied = c.tallies[:0], nil, 0
+	c.tallies, c.occupied = c.tallies[:0], 0
+	clear(c.index)
 }
 
 func (c *Counter) find(domain cluster.Domain) *tally {
@@ -114,8 +118,9 @@ type counterSet struct {
 
 // add makes a counter count the pods of some templates.
 func (cs *counterSet) add(c *Counter, counted []*Template) *Counter {
+	c.lowest = math.MaxInt32
 	for _, t := range counted {
-		t.countedBy = append(t.countedBy, c)
+		t.countedBy, c.lowest = append(t.countedBy, c), min(c.lowest, t.Priority)
 	}
 	cs.all = append(cs.all, c)
 	return c

@@ -140,7 +140,7 @@ func (at *nodeInfo) meets(needs []need) bool {
 
 // free is what a node has left of a dimension now.
 func (u *Usage) free(n cluster.NodeID, d *Dimension) int64 {
-	if at := u.infos[n]; at != nil {
+	if at := u.touched(n); at != nil {
 		return at.free(d)
 	}
 	return d.Free[n]
@@ -148,7 +148,7 @@ func (u *Usage) free(n cluster.NodeID, d *Dimension) int64 {
 
 // Capacity is what a node has of a dimension for the state's pods.
 func (u *Usage) Capacity(n cluster.NodeID, d *Dimension) int64 {
-	if at := u.infos[n]; at != nil {
+	if at := u.touched(n); at != nil {
 		return d.Free[n] + at.lifted[d.Index]
 	}
 	return d.Free[n]
@@ -156,7 +156,7 @@ func (u *Usage) Capacity(n cluster.NodeID, d *Dimension) int64 {
 
 // RoomAt is what a node has of a dimension once the state's pods below a priority are preempted.
 func (u *Usage) RoomAt(n cluster.NodeID, d *Dimension, priority int32) int64 {
-	at := u.infos[n]
+	at := u.touched(n)
 	if at == nil {
 		return d.Free[n]
 	}
@@ -181,7 +181,7 @@ func (u *Usage) HasRoomByPreemption(t *Template, n cluster.NodeID) bool {
 
 // Left appends, by dimension, what a node has left now.
 func (u *Usage) Left(n cluster.NodeID, amounts []int64) []int64 {
-	at := u.infos[n]
+	at := u.touched(n)
 	for _, d := range u.dimensions {
 		if at != nil {
 			amounts = append(amounts, at.free(d))

@@ -7,8 +7,11 @@ import (
 )
 
 // Feasible returns a new set of the nodes that pass every filter for a pending pod.
-func (s *State) Feasible(p *Pod) cluster.NodeSet {
-	nodes := p.passing(Room, s.PassingRules(p))
+func (s *State) Feasible(p *Pod) cluster.NodeSet { return s.FeasibleInto(p, new(cluster.NodeSet)) }
+
+// FeasibleInto is Feasible with a set to reuse, which may be zero.
+func (s *State) FeasibleInto(p *Pod, into *cluster.NodeSet) cluster.NodeSet {
+	nodes := p.passing(Room, p.passing(Pods, p.reachable(into)))
 	// fitsBesideNominees reorders the nominees.
 	for _, nominee := range slices.Clone(s.nominees) {
 		if n := nominee.Nominated; nodes.Has(n) && !s.fitsBesideNominees(p, n) {
@@ -45,11 +48,13 @@ func (f *Filter) passes(view *cluster.View, p *Pod, n cluster.NodeID) bool {
 }
 
 // PassingRules returns a new set of the nodes that would take the pod if they had room.
-func (s *State) PassingRules(p *Pod) cluster.NodeSet { return p.passing(Pods, p.reachable()) }
+func (s *State) PassingRules(p *Pod) cluster.NodeSet {
+	return p.passing(Pods, p.reachable(new(cluster.NodeSet)))
+}
 
 // reachable applies the rules that no other pod bears on.
-func (p *Pod) reachable() cluster.NodeSet {
-	nodes := p.Template.allowed.Clone()
+func (p *Pod) reachable(into *cluster.NodeSet) cluster.NodeSet {
+	nodes := p.Template.allowed.CopyTo(into)
 	if p.Pin != cluster.NoNode {
 		pinned := nodes.Has(p.Pin)
 		if nodes.Clear(); pinned {

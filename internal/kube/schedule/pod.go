@@ -83,18 +83,19 @@ func On(n cluster.NodeID, phase Phase) PodState {
 func (s *State) AddPod(plan Plan, tag cluster.Digest, state PodState) *Pod {
 	p := &Pod{Plan: plan, PodState: Vanished, Index: len(s.Pods), Tag: tag}
 	if s.Pods == nil {
-		// Every lifted pod is about to be added, with a few changes each.
-		s.Pods, s.trail = make([]*Pod, 0, len(s.Lifted)+2), slices.Grow(s.trail, 4*len(s.Lifted)+16)
+		// Every lifted pod is about to be added.
+		pods := len(s.Lifted) + 4
+		s.Pods, s.trail.order = make([]*Pod, 0, pods), slices.Grow(s.trail.order, 8*pods)
+		s.trail.pods, s.trail.cells = slices.Grow(s.trail.pods, 2*pods), slices.Grow(s.trail.cells, 2*pods)
 	}
-	s.Pods = append(s.Pods, p)
-	s.trail = append(s.trail, change{added: true})
+	s.Pods, s.trail.order = append(s.Pods, p), append(s.trail.order, addedPod)
 	s.Set(p, state)
 	return p
 }
 
 // Set changes a pod's state.
 func (s *State) Set(p *Pod, state PodState) {
-	s.trail = append(s.trail, change{pod: p, podState: p.PodState})
+	push(&s.trail, setPod, &s.trail.pods, podEdit{p, p.PodState})
 	if s.devices != nil {
 		state.devices = s.devices.heldIn(p, state)
 	}
@@ -130,4 +131,11 @@ func (s *State) hold(p *Pod, sign int32) {
 		claim.users += sign
 	}
 	s.Usage.hold(p, sign)
+}
+
+// NominatedTo returns a new list of the pods that have a node nominated, in order.
+func (s *State) NominatedTo(n cluster.NodeID) []*Pod {
+	pods := slices.DeleteFunc(slices.Clone(s.nominees), func(p *Pod) bool { return p.Nominated != n })
+	slices.SortFunc(pods, func(a, b *Pod) int { return a.Index - b.Index })
+	return pods
 }

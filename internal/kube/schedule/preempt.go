@@ -86,7 +86,7 @@ func (s *State) Preemptions(p *Pod, how Preemptor) (choices []Preemption, comple
 // Free is true if they are more than the scheduler looks at, so that any of them may win.
 func (e *evaluator) candidates() (nodes []cluster.NodeID, free bool) {
 	s, p, how := e.state, e.pod, &e.how
-	open, onlyRoom := p.reachable(), len(s.nominees) == 0 && len(p.Claims) == 0 && !e.mayReadLower()
+	open, onlyRoom := p.reachable(&s.nodeSet), len(s.nominees) == 0 && len(p.Claims) == 0 && !e.mayReadLower()
 	if onlyRoom {
 		open = p.passing(Pods, open)
 	}
@@ -95,7 +95,7 @@ func (e *evaluator) candidates() (nodes []cluster.NodeID, free bool) {
 	s.Work += len(reachable) / 64
 	for i := range reachable {
 		n := reachable[(i+how.Offset)%len(reachable)]
-		if at := s.Usage.infos[n]; at == nil || !at.holdsBelow(p.Template.Priority) {
+		if at := s.Usage.touched(n); at == nil || !at.holdsBelow(p.Template.Priority) {
 			continue
 		}
 		if !s.Usage.HasRoomByPreemption(p.Template, n) {
@@ -116,10 +116,8 @@ func (e *evaluator) mayReadLower() bool {
 	t := e.pod.Template
 	if t.readsLower == nil {
 		layout, known := e.pod.Layout()
-		t.readsLower = new(!known || layout.PerNode || slices.ContainsFunc(e.state.templates.all, func(other *Template) bool {
-			return other.Priority < t.Priority &&
-				slices.ContainsFunc(layout.Counters, func(c *Counter) bool { return c.Counts(other) })
-		}))
+		countsLower := func(c *Counter) bool { return c.lowest < t.Priority }
+		t.readsLower = new(!known || layout.PerNode || slices.ContainsFunc(layout.Counters, countsLower))
 	}
 	return *t.readsLower
 }
@@ -242,7 +240,7 @@ func eachOrder(pods []*Pod, from int, visit func() bool) bool {
 // Outranked yields the pods outside the state that a pod outranks, on the nodes that pass its volumes and node rules.
 // With forRoom it keeps to the nodes that pass all its rules.
 func (s *State) Outranked(p *Pod, forRoom bool) iter.Seq[*cluster.Pod] {
-	nodes := p.reachable()
+	nodes := p.reachable(new(cluster.NodeSet))
 	if forRoom {
 		nodes = s.PassingRules(p)
 	}

@@ -36,7 +36,7 @@ func compileResources(s *State, t *Template) *Filter {
 			nodes.Keep(s.Usage.caughtUp(roomy))
 		},
 		Passes: func(_ *Pod, n cluster.NodeID) bool {
-			if at := s.Usage.infos[n]; at != nil {
+			if at := s.Usage.touched(n); at != nil {
 				return at.meets(t.needs)
 			}
 			return untouched.Has(n)

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -122,11 +123,15 @@ func (s *Scorer) Scores(p *Pod, feasible []cluster.NodeID) []int32 {
 	return t.total
 }
 
-// Best returns a new set of the feasible nodes with the top score.
+// Best keeps the feasible nodes with the top score, and returns that set.
 func (s *Scorer) Best(p *Pod, feasible cluster.NodeSet) cluster.NodeSet {
 	groups := s.rank(p, feasible)
 	tied, top, byLoad := s.tied[:0], int32(math.MinInt32), p.Template.byLoad.byNode
+	slices.SortFunc(groups, func(a, b group) int { return cmp.Compare(b.score, a.score) })
 	for _, g := range groups {
+		if g.score+p.Template.byLoad.ceiling < top {
+			break
+		}
 		for n := range g.nodes.All() {
 			if score := g.score + byLoad[n]; score > top {
 				tied, top = append(tied[:0], n), score
@@ -136,7 +141,11 @@ func (s *Scorer) Best(p *Pod, feasible cluster.NodeSet) cluster.NodeSet {
 		}
 	}
 	s.tied = tied
-	return s.View.NodesOf(tied...)
+	feasible.Clear()
+	for _, n := range tied {
+		feasible.Add(n)
+	}
+	return feasible
 }
 
 // rank scores the feasible nodes: a node's total is its group's score plus t.byLoad.

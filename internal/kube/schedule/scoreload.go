@@ -18,7 +18,13 @@ func requestedWeight(requests cluster.Resources) cluster.Weight {
 // loadScores is each node's score for resources and balance. Templates of one size share it.
 type loadScores struct {
 	byNode []int32
+	// ceiling is the highest that any has been.
+	ceiling int32
 	read   bookmark
+}
+
+func (l *loadScores) set(n cluster.NodeID, score int32) {
+	l.byNode[n], l.ceiling = score, max(l.ceiling, score)
 }
 
 // podSize is all that those scores read of a template.
@@ -34,7 +40,7 @@ func (s *Scorer) scoreLoad(t *Template) {
 		t.byLoad = s.scoresFor(t)
 	}
 	for at := range s.usage.changedSince(&t.byLoad.read) {
-		t.byLoad.byNode[at.node.ID] = s.loadScore(t, at.node, at)
+		t.byLoad.set(at.node.ID, s.loadScore(t, at.node, at))
 	}
 }
 
@@ -46,7 +52,7 @@ func (s *Scorer) scoresFor(t *Template) *loadScores {
 	if s.loadScores[size] == nil {
 		scores := &loadScores{byNode: make([]int32, len(s.View.Nodes)), read: unread}
 		for _, node := range s.View.Nodes {
-			scores.byNode[node.ID] = s.loadScore(t, node, nil)
+			scores.set(node.ID, s.loadScore(t, node, nil))
 		}
 		s.loadScores[size] = scores
 	}

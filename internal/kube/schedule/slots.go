@@ -151,7 +151,7 @@ func (s *attachSlots) use(at *nodeInfo, taken slot, sign int32) {
 // uses. Like the scheduler, it counts again one that is only still attached.
 func (s *attachSlots) wanted(p *Pod, n cluster.NodeID, d *Dimension) int64 {
 	var wanted int64
-	at := s.usage.infos[n]
+	at := s.usage.touched(n)
 	for i, claim := range p.Claims {
 		taken := claim.slot()
 		if taken.Dimension != d ||
@@ -181,7 +181,7 @@ func (s *attachSlots) keep(p *Pod, nodes cluster.NodeSet) {
 			continue
 		}
 		nearlyFull := nodes.Clone().Drop(s.usage.roomFor([]need{{d, most}}))
-		for _, at := range s.usage.infoList {
+		for _, at := range s.usage.allTouched() {
 			if at.free(d) < most {
 				nearlyFull.Add(at.node.ID)
 			}

@@ -49,18 +49,16 @@ type State struct {
 	status *Status
 	// nominees are the pods that have a nominated node, in no order.
 	nominees []*Pod
-	trail    []change
-	// nodeList is scratch space.
+	trail    trail
+	// These are scratch space.
+	nodeSet cluster.NodeSet
 	nodeList []cluster.NodeID
 }
 
 // NewState starts a state in which the nodes are as the cluster has them.
 func NewState(setup Setup) *State {
 	s := &State{Setup: setup}
-	s.Usage = Usage{
-		Setup: &s.Setup, slots: attachSlots{&s.Setup, &s.Usage},
-		infos: make(map[cluster.NodeID]*nodeInfo, len(setup.Lifted)),
-	}
+	s.Usage = Usage{Setup: &s.Setup, slots: attachSlots{&s.Setup, &s.Usage}}
 	s.Storage.init(&s.Setup, &s.Usage.slots)
 	s.templates = templateSet{Setup: &s.Setup}
 	s.counts = counterSet{Setup: &s.Setup, templates: &s.templates}
@@ -77,7 +75,6 @@ func (s *State) Seal() {
 			s.Scorer.compile(t)
 		}
 	}
-	s.Usage.giveBackLifted()
 	s.status = &Status{}
 	if all := s.View.AllNodes(); !all.Within(s.View.Registered()) {
 		s.status.Absent = all.Clone().Drop(s.View.Registered())

@@ -30,7 +30,7 @@ func (s *State) Status() Status { return *s.status }
 
 // SetStatus changes the state of the nodes.
 func (s *State) SetStatus(status Status) {
-	s.trail = append(s.trail, change{status: s.status})
+	push(&s.trail, setStatus, &s.trail.statuses, s.status)
 	s.status = &status
 	s.refresh()
 }

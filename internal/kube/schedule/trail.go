@@ -1,57 +1,97 @@
 package schedule
 
-// change holds what one edit overwrote. One of its groups is set.
-type change struct {
-	added bool
+import "slices"
 
-	pod      *Pod
-	podState PodState
+// trail holds what each edit overwrote. Each sort of edit has a stack of its own, so that none wastes memory.
+type trail struct {
+	order    []edit
+	pods     []podEdit
+	cells    []cellEdit
+	claims   []claimEdit
+	statuses []*Status
+}
 
-	claim      *Claim
-	claimState ClaimState
+type edit uint8
 
-	cell  *int32
-	value int32
+const (
+	addedPod edit = iota
+	setPod
+	setCell
+	setClaim
+	setStatus
+)
 
-	status *Status
+type podEdit struct {
+	pod    *Pod
+	before PodState
+}
+
+type cellEdit struct {
+	cell   *int32
+	before int32
+}
+
+type claimEdit struct {
+	claim  *Claim
+	before ClaimState
+}
+
+func push[T any](t *trail, sort edit, stack *[]T, entry T) {
+	t.order, *stack = append(t.order, sort), append(roomy(*stack), entry)
+}
+
+// roomy doubles a full stack. Append would let a long one grow by less, and copy it far more often.
+func roomy[T any](stack []T) []T {
+	if len(stack) < cap(stack) {
+		return stack
+	}
+	return slices.Grow(stack, len(stack)+4)
+}
+
+func pop[T any](stack *[]T) T {
+	last := (*stack)[len(*stack)-1]
+	*stack = (*stack)[:len(*stack)-1]
+	return last
 }
 
 // Mark is a point that a state can be rolled back to.
 type Mark int
 
 // Mark returns the present point.
-func (s *State) Mark() Mark { return Mark(len(s.trail)) }
+func (s *State) Mark() Mark { return Mark(len(s.trail.order)) }
 
 // Rollback undoes every change since the mark.
 func (s *State) Rollback(mark Mark) {
-	for i := len(s.trail) - 1; i >= int(mark); i-- {
-		switch c := &s.trail[i]; {
-		case c.pod != nil:
-			s.move(c.pod, c.podState)
-		case c.cell != nil:
-			*c.cell = c.value
-		case c.claim != nil:
-			c.claim.ClaimState = c.claimState
-		case c.added:
-			s.Pods = s.Pods[:len(s.Pods)-1]
-		default:
-			s.status = c.status
+	for t := &s.trail; len(t.order) > int(mark); {
+		switch pop(&t.order) {
+		case addedPod:
+			pop(&s.Pods)
+		case setPod:
+			e := pop(&t.pods)
+			s.move(e.pod, e.before)
+		case setCell:
+			e := pop(&t.cells)
+			*e.cell = e.before
+		case setClaim:
+			e := pop(&t.claims)
+			e.claim.ClaimState = e.before
+		case setStatus:
+			s.status = pop(&t.statuses)
 			s.refresh()
 		}
 	}
-	s.trail = s.trail[:mark]
 }
 
 // SetCell changes a number of the caller's so that Rollback restores it.
 func (s *State) SetCell(cell *int32, value int32) {
 	if *cell != value {
-		s.trail = append(s.trail, change{cell: cell, value: *cell})
+		push(&s.trail, setCell, &s.trail.cells, cellEdit{cell, *cell})
 		*cell = value
 	}
 }
 
 // SetClaim changes a claim's state. Its volume may change only while no pod that uses it is placed.
 func (s *State) SetClaim(claim *Claim, state ClaimState) {
-	s.trail = append(s.trail, change{claim: claim, claimState: claim.ClaimState})
+	push(&s.trail, setClaim, &s.trail.claims, claimEdit{claim, claim.ClaimState})
 	claim.ClaimState = state
 }

@@ -12,9 +12,8 @@ type Usage struct {
 	*Setup
 	slots      attachSlots
 	dimensions []*Dimension
-	// infos and infoList hold the nodes that the state has touched.
-	infos    map[cluster.NodeID]*nodeInfo
-	infoList []*nodeInfo
+	// infos is nil until the sealed state is first asked about a node, which many proofs never do.
+	infos *nodeInfos
 	changes  changeLog
 	rooms    map[cluster.Digest]*room
 }
@@ -57,8 +56,33 @@ type slotUse struct {
 	pods   int32
 }
 
+// nodeInfos holds the nodes that the state has touched, by node in one of two ways, and in a list.
+type nodeInfos struct {
+	many []*nodeInfo
+	few  map[cluster.NodeID]*nodeInfo
+	list []*nodeInfo
+}
+
+// touched returns nil for a node that is as the cluster has it.
+func (u *Usage) touched(n cluster.NodeID) *nodeInfo {
+	if u.infos == nil {
+		u.giveBackLifted()
+	}
+	if u.infos.many != nil {
+		return u.infos.many[n]
+	}
+	return u.infos.few[n]
+}
+
+func (u *Usage) allTouched() []*nodeInfo {
+	if u.infos == nil {
+		u.giveBackLifted()
+	}
+	return u.infos.list
+}
+
 func (u *Usage) info(n cluster.NodeID) *nodeInfo {
-	if known := u.infos[n]; known != nil {
+	if known := u.touched(n); known != nil {
 		return known
 	}
 	return u.addInfos(n)
@@ -66,20 +90,24 @@ func (u *Usage) info(n cluster.NodeID) *nodeInfo {
 
 // addInfos makes the infos of some nodes in one block, and returns the last.
 func (u *Usage) addInfos(nodes ...cluster.NodeID) (made *nodeInfo) {
-	width := len(u.dimensions)
+	width, infos := len(u.dimensions), u.infos
 	block, cells := make([]nodeInfo, len(nodes)), make([]int64, 2*width*len(nodes))
-	u.infoList = slices.Grow(u.infoList, len(nodes))
+	infos.list = slices.Grow(infos.list, len(nodes))
 	for i, n := range nodes {
 		made = &block[i]
 		made.node, made.lifted, made.used, cells = u.View.Nodes[n], cells[:width], cells[width:2*width], cells[2*width:]
-		u.infos[n], u.infoList = made, append(u.infoList, made)
+		if infos.list = append(infos.list, made); infos.many != nil {
+			infos.many[n] = made
+		} else {
+			infos.few[n] = made
+		}
 	}
 	return made
 }
 
 // PodsOn lists the state's pods on a node, in no order.
 func (s *State) PodsOn(n cluster.NodeID) []*Pod {
-	if at := s.Usage.infos[n]; at != nil {
+	if at := s.Usage.touched(n); at != nil {
 		return at.pods
 	}
 	return nil
@@ -92,7 +120,7 @@ func (at *nodeInfo) free(d *Dimension) int64 {
 // hold adds what a pod takes to its node, or takes it off.
 func (u *Usage) hold(p *Pod, sign int32) {
 	at := u.info(p.Node)
-	u.changes.add(p.Node, len(u.infoList))
+	u.changes.add(at, len(u.infos.list))
 	if sign > 0 {
 		at.pods = append(at.pods, p)
 	} else {
@@ -121,8 +149,16 @@ func (at *nodeInfo) weigh(requests cluster.Resources, weight cluster.Weight, sig
 	at.weight.Memory += sign * weight.Memory
 }
 
+// A map's entry takes about as much memory as this many nodes do in a slice.
+const nodesPerEntry = 16
+
 // giveBackLifted frees what the lifted pods hold.
 func (u *Usage) giveBackLifted() {
+	if u.infos = new(nodeInfos); len(u.View.Nodes) <= nodesPerEntry*(len(u.Lifted)+4) {
+		u.infos.many = make([]*nodeInfo, len(u.View.Nodes))
+	} else {
+		u.infos.few = make(map[cluster.NodeID]*nodeInfo, len(u.Lifted))
+	}
 	nodes := make([]cluster.NodeID, 0, len(u.Lifted))
 	for pod := range u.Lifted {
 		if pod.Node() != cluster.NoNode {
@@ -131,14 +167,14 @@ func (u *Usage) giveBackLifted() {
 	}
 	slices.Sort(nodes)
 	u.addInfos(slices.Compact(nodes)...)
-	for _, at := range u.infoList {
+	for _, at := range u.infos.list {
 		u.slots.giveBack(at)
 	}
 	for pod := range u.Lifted {
 		if pod.Node() == cluster.NoNode {
 			continue
 		}
-		at := u.infos[pod.Node()]
+		at := u.touched(pod.Node())
 		at.weigh(pod.Requests, pod.Weight, -1)
 		for _, d := range u.dimensions {
 			if d.Resource != "" {
