@@ -38,19 +38,9 @@ func TestAvailability(t *testing.T) {
 		}
 		return objects
 	}
-	inRace := list(
-		"m1 drain: note unavailable sometimes",
-		"m2 drain: note unavailable sometimes",
-		"m3 drain: note unavailable sometimes",
-	)
 	tell(t, []story{
-		{
-			name:    "a member with no pod drops out of a budget",
-			cluster: members("StatefulSet", "maxUnavailable: 1"), scenario: "drain=a1",
-			want: inRace, says: list("can leave 1 of 3 members", "one that has none is not missed"),
-		},
-		{name: "and out of a share", cluster: members("Deployment", "minAvailable: 50%"), scenario: "drain", want: inRace},
-		{name: "a plain count misses it", cluster: members("StatefulSet", "minAvailable: 2"), scenario: "drain"},
+		{name: "one budget holds all members", cluster: members("StatefulSet", "maxUnavailable: 1"), scenario: "drain=a1"},
+		{name: "so does a plain count", cluster: members("StatefulSet", "minAvailable: 2"), scenario: "drain"},
 		{
 			name:     "a zone that holds two of three",
 			cluster:  join(nodes(2, "a1", "a2", "b1", "c1"), stating(majority, db.running("a1", "a2", "b1")...)),

@@ -133,9 +133,6 @@ func (s Subject) budgetCauses(q *need.Quorum) []Reason {
 		case g.Keeps < q.Pods:
 			says := fmt.Sprintf("lets a drain go down to %s", fact.Count(g.Keeps, "pod"))
 			causes = append(causes, Blame(g.Object, g.Field, says))
-		case g.Scaled && len(q.Members) > 1 && !s.Catalog.CountsOthers(g):
-			const says = "is measured against the workloads that have a pod, so one that has none is not missed"
-			causes = append(causes, Blame(g.Object, g.Field, says))
 		default:
 			causes = append(causes, Blame(g.Object, "spec.selector", "also counts other pods, so more of these may go"))
 		}

@@ -122,22 +122,6 @@ func (s *situation) tightenBudget(o *manifest.Object, pods, fewest int) {
 		d.set(path{"spec", "maxUnavailable"}, asJSON(pods-stay))
 		return wording{fmt.Sprintf("lower maxUnavailable to %d", pods-stay), drainWaits}
 	})
-	if least := s.groupMinimum(s.workload); least > 0 && kept >= least {
-		s.edit(o, costSlip, func(d *draft) wording {
-			d.remove(path{"spec", "maxUnavailable"})
-			d.set(path{"spec", "minAvailable"}, asJSON(least))
-			return wording{fmt.Sprintf("make the limit minAvailable: %d", least), drainWaits}
-		})
-	}
-}
-
-// groupMinimum is the need of a workload's group, or 0 if it has none. Only
-// a number in minAvailable holds a group: any other limit overlooks a member that has no pod.
-func (s *situation) groupMinimum(member manifest.Ref) int {
-	if s.need == nil || len(s.group) < 2 || !slices.Contains(s.group, member) {
-		return 0
-	}
-	return s.need.Pods
 }
 
 // addBudget offers a new budget, which is written beside a workload.
@@ -150,13 +134,9 @@ func (s *situation) addBudget(ref manifest.Ref, selector *metav1.LabelSelector, 
 	if inCluster || beside.WrittenAt("metadata.namespace") != "" {
 		metadata["namespace"] = ref.Namespace
 	}
-	spec, limit := newBudgetSpec{MaxUnavailable: 1, Selector: selector}, "maxUnavailable: 1"
-	if least := s.groupMinimum(beside.Ref); least > 0 {
-		spec, limit = newBudgetSpec{MinAvailable: least, Selector: selector}, fmt.Sprint("minAvailable: ", least)
-	}
 	text := asJSON(newBudget{
 		APIVersion: policyv1.SchemeGroupVersion.String(), Kind: budgetKind, Metadata: metadata,
-		Spec: spec,
+		Spec: newBudgetSpec{MaxUnavailable: 1, Selector: selector},
 	})
 	value := &unstructured.Unstructured{}
 	if value.UnmarshalJSON(text) != nil {
@@ -172,7 +152,7 @@ func (s *situation) addBudget(ref manifest.Ref, selector *metav1.LabelSelector, 
 	}
 	s.offers = append(s.offers, remedy{price, 1, func(int) step {
 		return step{
-			summary: "add a PodDisruptionBudget with " + limit, givesUp: drainWaits, subject: ref.String(),
+			summary: "add a PodDisruptionBudget with maxUnavailable: 1", givesUp: drainWaits, subject: ref.String(),
 			object: beside.Object, whose: nameOf(beside.Ref), inCluster: inCluster,
 			creates: budget, document: ref, text: text,
 		}
@@ -188,7 +168,6 @@ type newBudget struct {
 }
 
 type newBudgetSpec struct {
-	MinAvailable   int                   `json:"minAvailable,omitempty"`
-	MaxUnavailable int                   `json:"maxUnavailable,omitempty"`
+	MaxUnavailable int                   `json:"maxUnavailable"`
 	Selector       *metav1.LabelSelector `json:"selector"`
 }

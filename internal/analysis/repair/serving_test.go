@@ -35,19 +35,6 @@ const majority = "berth.dev/needs: majority"
 
 func TestFixesKeepAWorkloadServing(t *testing.T) {
 	const member = "berth.dev/group: g, " + majority
-	group := needing(
-		"StatefulSet",
-		"a",
-		member,
-		"replicas: 2",
-		"",
-	) + needing(
-		"StatefulSet",
-		"b",
-		member,
-		"replicas: 1",
-		"",
-	)
 	three := needing("StatefulSet", "a", majority, "replicas: 3", "")
 	for _, c := range []struct {
 		scenario        report.Scenario
@@ -57,10 +44,10 @@ func TestFixesKeepAWorkloadServing(t *testing.T) {
 		{report.Drain, three + budgetOver("a", "minAvailable: 1"), "raise minAvailable to 2 in PodDisruptionBudget a"},
 		{report.Drain, three + budgetOver("a", "maxUnavailable: 50%"), "lower maxUnavailable to 1 in PodDisruptionBudget a"},
 		{report.Drain, three + budgetOver("b", "maxUnavailable: 1"), "set the selector to app=a in PodDisruptionBudget a"},
-		{report.Drain, group, "add a PodDisruptionBudget with minAvailable: 2"},
 		{
-			report.Drain, group + strings.Replace(budgetOver("a", "maxUnavailable: 1"), "{matchLabels: {app: a}}", "{}", 1),
-			"make the limit minAvailable: 2 in PodDisruptionBudget a",
+			report.Drain,
+			needing("StatefulSet", "a", member, "replicas: 2", "") + needing("StatefulSet", "b", member, "replicas: 1", ""),
+			"add a PodDisruptionBudget with maxUnavailable: 1",
 		},
 		{
 			report.Drain,

@@ -225,8 +225,6 @@ type Witness struct {
 	Volumes []string
 	// Dip is set for the effect unavailable.
 	Dip *effect.Dip
-	// raced is true if an eviction outruns a controller.
-	raced bool
 }
 
 // firstAnswer takes the cheap steps. If ctx ends, the answer is not to be used.

@@ -188,6 +188,5 @@ func (s *search) witness() Witness {
 		Placement: s.sim.Placement(s.ZoneLabel),
 		Verdict:   s.sim.Verdict(),
 		Volumes:   s.sim.Subject.StuckVolumes(),
-		raced:     s.sim.Raced(),
 	}
 }

@@ -90,6 +90,5 @@ func (p *play) mayLoseToPreemption() bool {
 
 // needsNoChoice reports whether the scheduler picks no node in a history, so that its scores cannot stand in the way.
 func (w Witness) needsNoChoice() bool {
-	binds := func(step report.Step) bool { return step.Action == report.Bind }
-	return w.Dip != nil && !w.raced && !slices.ContainsFunc(w.Steps, binds)
+	return w.Dip != nil && !slices.ContainsFunc(w.Steps, func(step report.Step) bool { return step.Action == report.Bind })
 }

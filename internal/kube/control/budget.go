@@ -127,9 +127,6 @@ func (bs *Budgets) add(ns *namespace, drained *Actor) {
 			bs.state.Guess("whether " + b.report().unknown + " serves a scale, without which budget " + b.Name +
 				" allows no eviction")
 		}
-		if drained != nil {
-			b.findDropouts()
-		}
 		if drained != nil && bs.state.Facts != nil {
 			bs.relax(b)
 		}

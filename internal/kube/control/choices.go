@@ -36,7 +36,9 @@ func (sim *Simulation) Moves(policy Policy) []Move {
 	if policy.Prompt && len(moves) > before {
 		return moves[before:]
 	}
-	sim.creationMoves(add)
+	if sim.lazyCreate {
+		sim.creationMoves(add)
+	}
 	sim.nodeMoves(sim.pods.all(), add)
 	var pending []*Pod
 	for _, p := range sim.pods.all() {
@@ -72,11 +74,9 @@ func (p *Pod) twin(other *Pod) bool {
 }
 
 func (sim *Simulation) creationMoves(add func(Move)) {
-	if sim.lazyCreate {
-		sim.claims.eachUnmade(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
-	}
+	sim.claims.eachUnmade(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
 	for _, a := range sim.Actors {
-		if a.released > 0 && sim.createsLazily(a) {
+		if a.released > 0 {
 			sim.creationMovesOf(a, add)
 		}
 	}

@@ -8,9 +8,6 @@ import (
 
 // evictable reports whether a drain can take the pod off its node now.
 func (sim *Simulation) evictable(p *Pod) bool {
-	if sim.Scored && sim.outrunsController(p) {
-		return false
-	}
 	return !sim.karpenter.holds(p) && (p.budgetsPermit() || sim.karpenter.overdue(p))
 }
 

@@ -78,9 +78,6 @@ func (sim *Simulation) Apply(m *Move) {
 	case start:
 		sim.kubelet.start(m.pod)
 	case evict:
-		if sim.outrunsController(m.pod) {
-			sim.SetCell(&sim.raced, 1)
-		}
 		sim.kubelet.stop(m.pod, report.Evict, nil)
 	case restart:
 		if bare, ok := m.pod.Actor.controller.(*singles); ok && m.pod.Actor.Manager == Bare {
@@ -132,7 +129,7 @@ func (sim *Simulation) settleActor(a *Actor) {
 			sim.kubelet.finish(p)
 		}
 	}
-	if a.sync(); sim.createsLazily(a) {
+	if a.sync(); sim.lazyCreate {
 		return
 	}
 	for _, b := range a.creations() {

@@ -99,16 +99,6 @@ func (c *Catalog) UpgradeOverridesBudgets() bool {
 	return false
 }
 
-// CountsOthers reports whether a budget selects a pod of some workload beside those that it covers.
-func (c *Catalog) CountsOthers(g Guard) bool {
-	other := func(w *Workload) bool {
-		return w != nil && w.Namespace == g.Object.Namespace && !slices.Contains(g.Covers, w) && w.Matches(g.Selector)
-	}
-	running := c.View.PodsMatching(g.Object.Namespace, g.Selector)
-	return slices.ContainsFunc(running, func(pod *cluster.Pod) bool { return other(c.Of(pod)) }) ||
-		slices.ContainsFunc(c.Released(), func(ref manifest.Ref) bool { return other(c.Workload(ref)) })
-}
-
 // alwaysMatches reports whether a selector matches every pod that the workload has or will have.
 func (w *Workload) alwaysMatches(selector *cluster.Selector) bool {
 	return !slices.ContainsFunc(w.Revisions, func(r *Revision) bool { return !selector.Matches(r.Labels) }) &&

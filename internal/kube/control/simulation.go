@@ -67,7 +67,7 @@ type Simulation struct {
 	// A step that commutes with all others is taken at once. These say which do not.
 	lazyCreate, lazyReady, lazyGone bool
 	// Cells, which the state rolls back.
-	restarting, draining, raced int32
+	restarting, draining int32
 }
 
 // Actor is a workload in a simulation.
@@ -87,8 +87,6 @@ type Actor struct {
 	undisruptable bool
 	// heldUp is true for an ordered StatefulSet that has an unready pod.
 	heldUp bool
-	// dropsOut is true if a drain may leave it with no pod in a budget that counts its replicas.
-	dropsOut bool
 	// earlierRuns end before a CronJob's run starts; each has that as its nextRun.
 	earlierRuns []*Actor
 	nextRun     *Actor

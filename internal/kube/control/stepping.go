@@ -22,7 +22,7 @@ func (sim *Simulation) MovesOf(a *Actor, moves []Move) []Move {
 	add := func(m Move) { moves = append(moves, m) }
 	if a.released > 0 {
 		a.moves(add)
-		if sim.createsLazily(a) {
+		if sim.lazyCreate {
 			sim.creationMovesOf(a, add)
 		}
 	}
