@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/input/operator"
 	"github.com/berth/berth/internal/kinds/profile"
+	"github.com/berth/berth/internal/work"
 	"github.com/berth/berth/locality"
 	"github.com/berth/berth/report"
 )
@@ -83,11 +84,17 @@ func (j Job) check(ctx context.Context) (*report.Report, []*repair.Site, error) 
 		if j.Choose != nil {
 			request.Only = j.Choose(model.Catalog(request).Existing())
 		}
-		r, err := model.Check(ctx, request)
+		var r *report.Report
+		var advice []report.Advice
+		var err error
+		work.Together(
+			func() { r, err = model.Check(ctx, request) },
+			func() { advice = j.adviceFor(ctx, model, request) },
+		)
 		if err != nil {
 			return nil, err
 		}
-		r.Advice = append(r.Advice, j.adviceFor(ctx, model, request)...)
+		r.Advice = append(r.Advice, advice...)
 		return r, nil
 	})
 }

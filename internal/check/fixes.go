@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/cluster/inventory"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/work"
 	"github.com/berth/berth/report"
 )
 
@@ -51,9 +52,10 @@ func (j Job) illustrate(r *report.Report, site *repair.Site, kubectlFlags []stri
 			r.Clusters[i].Usage = illustrator.Usage()
 		}
 	}
-	for _, result := range r.Results {
+	work.InParallel(len(r.Results), func(n int) {
+		result := &r.Results[n]
 		if result.Cluster != site.Name() {
-			continue
+			return
 		}
 		for i := range result.Findings {
 			f := &result.Findings[i]
@@ -63,7 +65,7 @@ func (j Job) illustrate(r *report.Report, site *repair.Site, kubectlFlags []stri
 				f.Fixes[k].Commands = kubectlLines(f.Fixes[k], illustrator.Catalog.View, kubectlFlags)
 			}
 		}
-	}
+	})
 }
 
 // Fix takes the best fix to the manifests for each chosen finding, each checked

@@ -67,7 +67,7 @@ func (f *jobFlags) run(cmd *cobra.Command, do func(context.Context, check.Job) e
 	}
 	if objects > manyObjects {
 		ballast = nil
-		work.PaceCollector(objects)
+		work.CollectLate(objects)
 	}
 	return do(ctx, job)
 }

@@ -83,6 +83,6 @@ func (f *watchFlags) watch(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
 	defer o.Listener.Close()
-	work.PaceCollector(0)
+	work.SpareMemory()
 	return watch.Run(cmd.Context(), o)
 }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -115,8 +114,10 @@ func (c *Cluster) Heaviest() (total, each Resources, volumes int64) {
 
 // Displaceable lists the pods that get a replacement when their node goes, sort by sort. The lists must not be changed.
 func (c *Cluster) Displaceable() [][]*Pod {
-	sorts := slices.Collect(maps.Values(c.pods.bySort))
-	slices.SortFunc(sorts, func(a, b []*Pod) int { return cmp.Compare(a[0].sort, b[0].sort) })
+	sorts := make([][]*Pod, 0, len(c.pods.bySort))
+	for _, sort := range slices.Sorted(maps.Keys(c.pods.bySort)) {
+		sorts = append(sorts, c.pods.bySort[sort])
+	}
 	return sorts
 }
 

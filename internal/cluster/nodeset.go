@@ -167,8 +167,11 @@ func (s NodeSet) Digest() Digest {
 		return 0
 	}
 	digest := Digest(1)
-	for _, word := range s.bits.Words() {
-		digest = digest.With(word)
+	// The terms of a sum need not wait for each other.
+	for i, word := range s.bits.Words() {
+		if word != 0 {
+			digest += Digest(i).With(word)
+		}
 	}
 	return digest
 }

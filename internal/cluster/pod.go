@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -27,16 +28,16 @@ type Pod struct {
 	// Controller is the pod's direct owner, or the pod itself.
 	Controller manifest.Ref
 
-	node  *Node
 	terms []*HeldTerm
-	sort  Digest
-	// family is the digest of Controller.
-	family Digest
-	// These are asked of every pod of a zone, and would each cost a miss of the processor's cache.
-	mirror, stays, displaced, spreads bool
-	// priority repeats the spec's, which is slow to reach for every pod of a cluster.
-	priority    int32
-	hasPriority bool
+
+	// The rest is asked of every pod of a zone or a namespace. In the object, each would miss the processor's cache.
+	node *Node
+	// family is the digest of Controller, class that of the PriorityClass's name, and labels that of all labels.
+	sort, family, class, labels Digest
+	// age orders pods by when they were made, and then by chance.
+	age                                            int64
+	priority                                       int32
+	hasPriority, mirror, stays, displaced, spreads bool
 }
 
 // NewPod works out what a pod holds. Like may be nil, or a pod that is likely to ask for the same.
@@ -61,12 +62,36 @@ func (c *Cluster) NewPod(object *manifest.Object, source *corev1.Pod, like *Pod)
 	pod.stays = pod.mirror || kinds.Named(pod.Controller.Kind).Controller.PerNode()
 	pod.sort, pod.displaced = sortOf(pod), !pod.Stays() && pod.Controller != object.Ref
 	pod.family = Digest(0).Text(pod.Controller.Kind).Text(pod.Controller.Namespace).Text(pod.Controller.Name)
+	for key, value := range source.Labels {
+		pod.labels += Digest(0).Text(key).Text(value)
+	}
+	const tieBits = 24
+	pod.age = source.CreationTimestamp.Unix()<<tieBits | int64(Digest(0).Text(source.Name)>>(64-tieBits))
+	pod.class = Digest(0).Text(source.Spec.PriorityClassName)
 	pod.spreads = len(source.Spec.TopologySpreadConstraints) > 0
 	return pod
 }
 
 // Family is equal for the pods of one controller.
 func (p *Pod) Family() Digest { return p.family }
+
+// SharesClass reports whether two pods name the same PriorityClass.
+func (p *Pod) SharesClass(other *Pod) bool { return p.class == other.class }
+
+// Newest returns the pod that was made last. Their order makes no difference.
+func Newest(pods []*Pod) *Pod {
+	return slices.MaxFunc(pods, func(a, b *Pod) int {
+		if a.age != b.age {
+			return cmp.Compare(a.age, b.age)
+		}
+		return cmp.Compare(a.Name, b.Name)
+	})
+}
+
+// Twin reports whether two pods have nodes, and are of one sort with the same labels.
+func (p *Pod) Twin(other *Pod) bool {
+	return p.node != nil && other.node != nil && p.sort == other.sort && p.labels == other.labels
+}
 
 // Spreads reports whether the pod has a topology spread constraint.
 func (p *Pod) Spreads() bool { return p.spreads }

@@ -129,6 +129,12 @@ var onePod = Resources{{corev1.ResourcePods, 1}}
 
 // Requests returns what a pod takes of its node, its place among the node's pods included.
 func Requests(pod *corev1.Pod) (Resources, Weight) {
+	// Most pods have one container and nothing to add up.
+	if spec := &pod.Spec; asksByContainers(pod) && len(spec.Containers) == 1 && len(spec.InitContainers) == 0 &&
+		!leavesRequestsOut(spec) {
+		requests := ResourcesOf(spec.Containers[0].Resources.Requests).Add(onePod, 1)
+		return requests, Weight{requests.Of(corev1.ResourceCPU), requests.Of(corev1.ResourceMemory)}
+	}
 	options := podresource.PodResourcesOptions{
 		// Only a version that resizes a whole pod in place writes the status that this reads.
 		UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: pod.Spec.Resources != nil,
@@ -151,12 +157,14 @@ func Requests(pod *corev1.Pod) (Resources, Weight) {
 	return requests, Weight{scored.Of(corev1.ResourceCPU), scored.Of(corev1.ResourceMemory)}
 }
 
+// asksByContainers reports whether a pod's requests follow from its containers' specs alone.
+func asksByContainers(pod *corev1.Pod) bool {
+	return pod.Spec.Resources == nil && len(pod.Spec.Overhead) == 0 && len(pod.Status.ContainerStatuses) == 0 &&
+		len(pod.Status.InitContainerStatuses) == 0
+}
+
 // asksAlike reports whether Requests is sure to give the same for two pods. It is much the cheaper.
 func asksAlike(a, b *corev1.Pod) bool {
-	simple := func(pod *corev1.Pod) bool {
-		return pod.Spec.Resources == nil && len(pod.Spec.Overhead) == 0 && len(pod.Status.ContainerStatuses) == 0 &&
-			len(pod.Status.InitContainerStatuses) == 0
-	}
 	same := func(a, b []corev1.Container) bool {
 		if len(a) != len(b) {
 			return false
@@ -170,7 +178,7 @@ func asksAlike(a, b *corev1.Pod) bool {
 		}
 		return true
 	}
-	return simple(a) && simple(b) && same(a.Spec.Containers, b.Spec.Containers) &&
+	return asksByContainers(a) && asksByContainers(b) && same(a.Spec.Containers, b.Spec.Containers) &&
 		same(a.Spec.InitContainers, b.Spec.InitContainers)
 }
 

@@ -147,7 +147,7 @@ func (v *View) HasIn(kind, namespace string) bool {
 // Lists reports whether the objects at hand are all that there are of a kind.
 // A dump that has none may have left it out.
 func (v *View) Lists(kind string) bool {
-	return v.Complete && !v.CouldNotRead(kind) || len(v.NamespacesWith(kind)) > 0
+	return v.Complete && !v.CouldNotRead(kind) || v.HasIn(kind, "") || len(v.NamespacesWith(kind)) > 0
 }
 
 // EachApplied yields the manifests' objects, in no order.

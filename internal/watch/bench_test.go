@@ -21,7 +21,7 @@ var benchNodes = flag.Int("nodes", 5000, "the nodes of BenchmarkRound's cluster"
 // BenchmarkRound plays a minute of 100 pod changes a second, and then the round that follows. It leaves out the informers.
 func BenchmarkRound(b *testing.B) {
 	const changesPerRound, stride = 100 * 60, 7919
-	work.PaceCollector(0)
+	work.SpareMemory()
 	c, err := generate.New(generate.Options{Nodes: *benchNodes, CPUShare: 0.55, Seed: 1})
 	if err != nil {
 		b.Fatal(err)

@@ -9,25 +9,33 @@ import (
 
 const (
 	// A check of a cluster needs about this much for each object at its peak.
-	peakBytesPerObject = 7 << 10
-	leastGrowthPercent = 65
+	peakBytesPerObject = 9_000
+	growthPercent      = 75
 )
 
-// PaceCollector suits the whole process to a large cluster, unless the user has set GOGC. Collecting such a heap
-// takes long, so it may always grow to the size that it will reach anyhow, and beyond that by less than usual.
-func PaceCollector(objects int) {
-	if os.Getenv("GOGC") != "" {
-		return
+// SpareMemory trades some time for a smaller heap, in the whole process, unless the user has set GOGC.
+func SpareMemory() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(growthPercent)
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(growthPercent(uint64(objects)*peakBytesPerObject, live[0].Value.Uint64()))
-	// The next collection finds this unreachable.
-	runtime.AddCleanup(new(*byte), PaceCollector, objects)
 }
 
-func growthPercent(peak, live uint64) int {
-	// The runtime takes a smaller heap to be this large.
-	const leastHeap = 4 << 20
-	return max(int(100*peak/max(live, leastHeap))-100, leastGrowthPercent)
+// CollectLate is SpareMemory for one check of so many objects. Collecting their
+// heap takes long, so it may grow at once to the size that it will reach anyhow.
+func CollectLate(objects int) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		SpareMemory()
+		return
+	}
+	followHeap(int64(objects) * peakBytesPerObject)
+	debug.SetGCPercent(-1)
+}
+
+// followHeap keeps the limit at the peak, or well above a heap that outgrows it.
+func followHeap(peak int64) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(max(peak, int64(live[0].Value.Uint64())*(100+growthPercent)/100))
+	// The next collection finds this unreachable.
+	runtime.AddCleanup(new(*byte), followHeap, peak)
 }

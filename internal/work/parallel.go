@@ -18,7 +18,12 @@ func InParallel(count int, do func(i int)) {
 	var next atomic.Int64
 	var failure atomic.Pointer[string]
 	var workers sync.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) {
+	cores := runtime.GOMAXPROCS(0)
+	// A few long jobs share the cores, so that the last does not run alone.
+	if count < 2*cores {
+		cores = count
+	}
+	for range cores {
 		workers.Go(func() {
 			defer func() {
 				if cause := recover(); cause != nil {
@@ -34,3 +39,6 @@ func InParallel(count int, do func(i int)) {
 		panic(*failure.Load())
 	}
 }
+
+// Together is InParallel for unlike jobs.
+func Together(jobs ...func()) { InParallel(len(jobs), func(i int) { jobs[i]() }) }

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/berth/berth/internal/analysis/explain"
 	"github.com/berth/berth/internal/analysis/scenario"
 	"github.com/berth/berth/internal/analysis/search"
+	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/internal/work"
@@ -28,52 +28,64 @@ func (r *run) subject(catalog *control.Catalog, ref manifest.Ref, s *scenario.Sc
 	return explain.Subject{Catalog: catalog, Workload: catalog.Workload(ref), Scenario: s, ZoneLabel: r.ZoneLabel}
 }
 
-func (r *run) reasoning(subject explain.Subject, outcome *search.Outcome) (string, []explain.Reason) {
-	if known, ok := r.reasoned[reasoningKey{subject, outcome.Effect}]; ok {
-		return known.message, known.reasons
+func (r *run) reasoning(subject explain.Subject, outcome *search.Outcome) reasoned {
+	reason := func() reasoned { return reasoned{subject.CountedMessage(outcome), subject.Causes(outcome)} }
+	if r.reasoned == nil {
+		return reason()
 	}
-	return subject.CountedMessage(outcome), subject.Causes(outcome)
+	return r.reasoned.Get(reasoningKey{subject, outcome.Effect}, reason)
 }
 
-// explainingAhead runs the deeper steps, and for as long as they last, explains the errors and warnings that they
-// cannot change. A crowd's histories take one core, so this only fills another; the report is the same without it.
-func (r *run) explainingAhead(ctx context.Context, refs []manifest.Ref, trials [][]trial, deeper func()) {
-	// What a meter counts must not depend on timing.
-	if r.VerdictsOnly || r.Meter != nil || len(refs) < manyWorkloads {
-		deeper()
-		return
-	}
-	var over atomic.Bool
-	ahead := map[reasoningKey]reasoned{}
-	jobs := []func(){
-		func() {
-			defer over.Store(true)
-			deeper()
-		},
-		func() {
-			for i := 0; i < len(refs) && !over.Load() && ctx.Err() == nil; i++ {
-				for j := range trials[i] {
-					r.explainSettled(refs[i], &trials[i][j], ahead)
-				}
-			}
-		},
-	}
-	work.InParallel(len(jobs), func(i int) { jobs[i]() })
-	r.reasoned = ahead
-}
-
-// With fewer workloads than this, causes take too little time to be worth starting early.
+// With fewer workloads than this, a crowd's histories are too short to be worth starting early.
 const manyWorkloads = 1_000
 
-func (r *run) explainSettled(ref manifest.Ref, t *trial, into map[reasoningKey]reasoned) {
+// worksAhead is false where a run may be cut short, since the cheap steps must then reach every result first.
+func (r *run) worksAhead(ctx context.Context, refs []manifest.Ref) bool {
+	_, timed := ctx.Deadline()
+	return r.Apply == nil && len(refs) >= manyWorkloads && r.Meter == nil && !timed
+}
+
+// beginAhead is beginAll in an order that fills all cores, and gives the same report. The histories of
+// a lost zone take long and use one, so the other scenarios and the causes are worked out beside them.
+func (r *run) beginAhead(ctx context.Context, refs []manifest.Ref, trials [][]trial) {
+	early := func(t *trial) bool {
+		return t.question.Scenario == scenario.Deploy || t.question.Scenario == scenario.ZoneLoss
+	}
+	progress := r.progress(len(refs), 2)
+	work.InParallel(len(refs), func(i int) {
+		r.beginEach(ctx, refs[i], trials[i], early)
+		progress()
+	})
+	losses := inquiriesOf(trials, func(t *trial) *search.Inquiry {
+		if t.question.Scenario != scenario.ZoneLoss {
+			return nil
+		}
+		return t.asIs
+	})
+	r.reasoned = new(cluster.Memo[reasoningKey, reasoned])
+	work.InParallel(1+len(refs), func(job int) {
+		if job == 0 {
+			search.PlayCrowds(ctx, losses)
+			return
+		}
+		ref, own := refs[job-1], trials[job-1]
+		r.beginEach(ctx, ref, own, func(t *trial) bool { return !early(t) })
+		for i := 0; i < len(own) && !r.VerdictsOnly; i++ {
+			r.explainSettled(ref, &own[i])
+		}
+		progress()
+	})
+}
+
+// explainSettled reasons about the errors and warnings that no further search can change.
+func (r *run) explainSettled(ref manifest.Ref, t *trial) {
 	if t.asIs == nil || !t.asIs.Settled() {
 		return
 	}
 	s := t.question.Scenario
 	for _, outcome := range t.asIs.Answer().Outcomes {
 		if subject := r.subject(r.explorerFor(s, false).Catalog, ref, s); subject.Grade(&outcome) != report.Note {
-			message, reasons := r.reasoning(subject, &outcome)
-			into[reasoningKey{subject, outcome.Effect}] = reasoned{message, reasons}
+			r.reasoning(subject, &outcome)
 		}
 	}
 }

@@ -63,7 +63,8 @@ func (r *run) finding(
 	}
 	var reasons []explain.Reason
 	if !r.VerdictsOnly {
-		f.Message, reasons = r.reasoning(subject, outcome)
+		told := r.reasoning(subject, outcome)
+		f.Message, reasons = told.message, told.reasons
 	}
 	r.giveCauses(&f, ref, reasons)
 	return f

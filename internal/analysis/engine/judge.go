@@ -58,25 +58,20 @@ func (r *run) judgeAll(ctx context.Context, refs []manifest.Ref) []verdict {
 	if !deployAsked {
 		questions = append([]search.Question{{Scenario: scenario.Deploy}}, questions...)
 	}
-	canGrow := len(r.model.cluster.Pools) > 0
 	trials := make([][]trial, len(refs))
-	var done atomic.Int64
-	work.InParallel(len(refs), func(i int) {
+	for i := range trials {
 		trials[i] = make([]trial, len(questions))
-		deploy := &trials[i][0]
 		for j, question := range questions {
-			if trials[i][j].question = question; j == 0 || !deploy.ends() && (!canGrow || !deploy.waits()) {
-				r.begin(ctx, refs[i], &trials[i][j], false)
-			}
+			trials[i][j].question = question
 		}
-		if r.Progress != nil {
-			r.Progress(int(done.Add(1)), len(refs))
-		}
-	})
-	r.explainingAhead(ctx, refs, trials, func() {
-		finish(ctx, trials, func(t *trial) *search.Inquiry { return t.asIs })
-	})
-	if canGrow {
+	}
+	if r.worksAhead(ctx, refs) {
+		r.beginAhead(ctx, refs, trials)
+	} else {
+		r.beginAll(ctx, refs, trials)
+	}
+	search.Finish(ctx, inquiriesOf(trials, func(t *trial) *search.Inquiry { return t.asIs }))
+	if r.canGrow() {
 		r.grow(ctx, refs, trials)
 	}
 	r.findRivals(ctx, refs, trials)
@@ -85,8 +80,37 @@ func (r *run) judgeAll(ctx context.Context, refs []manifest.Ref) []verdict {
 	return verdicts
 }
 
-func finish(ctx context.Context, trials [][]trial, inquiry func(*trial) *search.Inquiry) {
-	var inquiries []*search.Inquiry
+func (r *run) canGrow() bool { return len(r.model.cluster.Pools) > 0 }
+
+func (r *run) beginAll(ctx context.Context, refs []manifest.Ref, trials [][]trial) {
+	progress := r.progress(len(refs), 1)
+	work.InParallel(len(refs), func(i int) {
+		r.beginEach(ctx, refs[i], trials[i], func(*trial) bool { return true })
+		progress()
+	})
+}
+
+// beginEach takes the cheap steps of some of a workload's trials, of which the deploy is the first.
+func (r *run) beginEach(ctx context.Context, ref manifest.Ref, trials []trial, wanted func(*trial) bool) {
+	deploy := &trials[0]
+	for i := range trials {
+		if t := &trials[i]; wanted(t) && (t == deploy || !deploy.ends() && (!r.canGrow() || !deploy.waits())) {
+			r.begin(ctx, ref, t, false)
+		}
+	}
+}
+
+// progress returns what to call after each pass over each workload.
+func (r *run) progress(workloads, passes int) func() {
+	var done atomic.Int64
+	return func() {
+		if r.Progress != nil {
+			r.Progress(int(done.Add(1))/passes, workloads)
+		}
+	}
+}
+
+func inquiriesOf(trials [][]trial, inquiry func(*trial) *search.Inquiry) (inquiries []*search.Inquiry) {
 	for i := range trials {
 		for j := range trials[i] {
 			if q := inquiry(&trials[i][j]); q != nil {
@@ -94,7 +118,7 @@ func finish(ctx context.Context, trials [][]trial, inquiry func(*trial) *search.
 			}
 		}
 	}
-	search.Finish(ctx, inquiries)
+	return inquiries
 }
 
 // grow asks again, with the nodes that an autoscaler may add, wherever a pod lacks one. If
@@ -121,7 +145,7 @@ func (r *run) grow(ctx context.Context, refs []manifest.Ref, trials [][]trial) {
 			}
 		}
 	})
-	finish(ctx, trials, func(t *trial) *search.Inquiry { return t.grown })
+	search.Finish(ctx, inquiriesOf(trials, func(t *trial) *search.Inquiry { return t.grown }))
 }
 
 func (r *run) verdict(ref manifest.Ref, trials []trial, deployAsked bool) verdict {

@@ -39,8 +39,8 @@ type run struct {
 	// unsettled names the neighbours for which harm was neither seen nor ruled out.
 	unsettled  []string
 	largeZones func() []string
-	// reasoned is what explainingAhead has worked out.
-	reasoned map[reasoningKey]reasoned
+	// reasoned is nil unless causes are worked out ahead.
+	reasoned *cluster.Memo[reasoningKey, reasoned]
 
 	// These clusters have spare nodes, and are made only if they are needed.
 	upgraded, grown, grownAndUpgraded func() *search.Explorer

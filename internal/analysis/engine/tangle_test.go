@@ -69,7 +69,7 @@ func TestTangledWorkloadsFareAsByBruteForce(t *testing.T) {
 func idleNodes(t *testing.T) []*manifest.Object {
 	t.Helper()
 	var idle []string
-	for i := range 501 {
+	for i := range 512 {
 		idle = append(idle, object("v1", "Node", fmt.Sprint("name: z", i), "spec: {taints: [{key: z, effect: NoSchedule}]}"))
 	}
 	return parse(t, manifest.Cluster, idle...)

@@ -63,13 +63,22 @@ func (s Subject) Causes(outcome *search.Outcome) []Reason {
 }
 
 func (s Subject) conflictCauses(outcome *search.Outcome) []Reason {
-	facts := Conflict(outcome.Facts(), func(f fact.Fact) int {
+	keep := func(f fact.Fact) int {
 		// Of two volumes that each suffice, name the one whose pod the steps show.
 		if f.Object.Kind == "PersistentVolume" && slices.Contains(outcome.Volumes, f.Object.Name) {
 			return 2*s.rank(f) + 1
 		}
 		return 2 * s.rank(f)
-	}, outcome.Recurs)
+	}
+	all := outcome.Facts()
+	var facts []fact.Fact
+	if outcome.RecursAtAll != nil {
+		facts = Conflict(all, keep, outcome.RecursAtAll)
+	}
+	// What accounts for the effect mostly accounts for all its pods too.
+	if outcome.RecursAtAll == nil || !outcome.Recurs(fact.Only(facts)) {
+		facts = Conflict(all, keep, outcome.Recurs)
+	}
 	slices.SortStableFunc(facts, func(a, b fact.Fact) int { return cmp.Compare(s.rank(b), s.rank(a)) })
 	causes := make([]Reason, len(facts))
 	for i, f := range facts {

@@ -6,13 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kinds/quorum"
 	"github.com/berth/berth/internal/kube/control"
 )
@@ -67,33 +63,15 @@ func (x *Index) membersOf(w *control.Workload) []*control.Workload {
 
 // WorkloadsIn lists a namespace's workloads in order of name. The caller must not change the list.
 func (x *Index) WorkloadsIn(namespace string) []*control.Workload {
-	return x.workloads.Get(namespace, func() []*control.Workload { return x.list(namespace) })
+	return x.workloads.Get(namespace, func() []*control.Workload {
+		return x.catalog.WorkloadsIn(namespace, func(control.Sketch) bool { return true })
+	})
 }
 
-func (x *Index) list(namespace string) []*control.Workload {
-	var workloads []*control.Workload
-	for _, kind := range kinds.Workloads() {
-		for value, object := range cluster.Each[runtime.Object](x.catalog.View, kind.Kind, namespace) {
-			// A Deployment's ReplicaSets have its annotations too.
-			meta, ok := value.(metav1.Object)
-			if ok && (kind.Controller != kinds.ReplicaSet || metav1.GetControllerOfNoCopy(meta) == nil) {
-				workloads = append(workloads, x.catalog.Workload(object.Ref))
-			}
-		}
-	}
-	for _, ref := range x.catalog.Applied() {
-		if ref.Namespace == namespace {
-			workloads = append(workloads, x.catalog.Workload(ref))
-		}
-	}
-	for _, controller := range x.catalog.View.ControllersIn(namespace) {
-		if pod := x.catalog.View.PodsOf(controller)[0]; !pod.Mirror() {
-			workloads = append(workloads, x.catalog.Of(pod))
-		}
-	}
-	workloads = slices.DeleteFunc(workloads, func(w *control.Workload) bool { return w == nil })
-	slices.SortFunc(workloads, func(a, b *control.Workload) int { return cluster.CompareRefs(a.Ref, b.Ref) })
-	return slices.Compact(workloads)
+// MayCountOthers is false only for a workload that is in no group and depends on none.
+func (x *Index) MayCountOthers(s control.Sketch) bool {
+	said := x.statedOn(s.Object, s.Object.Ref)
+	return said.group.given() || said.dependsOn.given() || s.Object.Quorum() != nil
 }
 
 // Of returns what must run for a workload to be available.

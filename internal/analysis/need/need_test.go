@@ -132,3 +132,24 @@ func TestWhichSettingsNameAService(t *testing.T) {
 		}
 	}
 }
+
+func TestWhoMayCountOthers(t *testing.T) {
+	byConfig := []need.Statement{{Workload: "*/*/a", DependsOn: need.Value{Text: "StatefulSet/b"}}}
+	for _, c := range []struct {
+		name       string
+		set        set
+		statements []need.Statement
+		want       bool
+	}{
+		{"a need of its own", set{"a", 3, "berth.dev/needs: majority", "", ""}, nil, false},
+		{"a group", set{"a", 1, "berth.dev/group: g", "", ""}, nil, true},
+		{"a dependency", set{"a", 1, "berth.dev/depends-on: StatefulSet/b", "", ""}, nil, true},
+		{"one in the configuration", set{"a", 1, "", "", ""}, byConfig, true},
+		{"a recognised system", set{"a", 1, "", "", "image: etcd"}, nil, true},
+	} {
+		index, w := indexOf(t, c.statements, []set{c.set})
+		if got := index.MayCountOthers(control.Sketch{Object: w.Latest().Object}); got != c.want {
+			t.Errorf("%s: got %v", c.name, got)
+		}
+	}
+}

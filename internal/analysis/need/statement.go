@@ -100,9 +100,10 @@ type stated struct {
 func (v Value) given() bool { return v.Object != nil || v.Text != "" }
 
 // statedFor reads the pod template's annotations, then the workload's, then the configuration. The last word counts.
-func (x *Index) statedFor(w *control.Workload) stated {
+func (x *Index) statedFor(w *control.Workload) stated { return x.statedOn(w.Latest().Object, w.Ref) }
+
+func (x *Index) statedOn(object *manifest.Object, workload manifest.Ref) stated {
 	var s stated
-	object := w.Latest().Object
 	if pods, ok := kinds.Read(object.Value); ok && pods.Template != nil {
 		s.read(object, pods.TemplateField, pods.Annotations)
 	}
@@ -111,7 +112,7 @@ func (x *Index) statedFor(w *control.Workload) stated {
 	}
 	for i := range x.statements {
 		statement := &x.statements[i]
-		if matched, _ := path.Match(statement.Workload, w.String()); !matched {
+		if matched, _ := path.Match(statement.Workload, workload.String()); !matched {
 			continue
 		}
 		for into, value := range map[*Value]Value{

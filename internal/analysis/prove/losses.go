@@ -26,6 +26,8 @@ type losses struct {
 	// ranked lists the others by donor, and slacksAtLast are the cover's once they have left too.
 	ranked       [][]Victim
 	slacksAtLast []int64
+	// groups has the groups of all those in one list, which is quicker to read at each price.
+	groups []int32
 
 	// These are at the prices that were tried last.
 	worths, gains, extras []float64
@@ -58,10 +60,13 @@ func (l *losses) sum(c *cover) {
 		return
 	}
 	l.ranked, l.slacksAtLast = zeroed(l.ranked, len(l.donors)), append(l.slacksAtLast[:0], l.slacks...)
-	l.gains, l.extras = zeroed(l.gains, len(l.donors)), zeroed(l.extras, len(l.donors))
+	l.gains, l.extras, l.groups = zeroed(l.gains, len(l.donors)), zeroed(l.extras, len(l.donors)), l.groups[:0]
 	for i, n := range l.donors {
 		l.ranked[i] = l.reachedOn(n)
 		l.free(c, l.slacksAtLast, i, l.ranked[i])
+		for _, v := range l.ranked[i] {
+			l.groups = append(l.groups, v.Group)
+		}
 	}
 }
 
@@ -90,11 +95,13 @@ func (l *losses) unlimitedWorth(prices []float64) (sum float64) {
 // rankedGain bounds what the other victims bring, if each preemption takes all that any can reach on its node.
 // Extra is what they bring beyond that from the nodes which stay open. Costs are those of the cover's nodes.
 func (l *losses) rankedGain(c *cover, prices, costs []float64, open int) (gain, extra float64) {
+	groups, worths := l.groups, l.worths
 	for i, ranked := range l.ranked {
 		var freed float64
-		for _, v := range ranked {
-			freed += l.worths[v.Group]
+		for _, group := range groups[:len(ranked)] {
+			freed += worths[group]
 		}
+		groups = groups[len(ranked):]
 		switch l.gains[i], l.extras[i] = freed, 0; {
 		case i >= c.nodes():
 		case l.inTransit:

@@ -77,6 +77,10 @@ func (r Room) keepsAmong(
 			return false
 		}
 	}
+	// On many nodes, the room of the lifted pods is seldom needed.
+	if lift && load == nil && size >= manyNodes && begin(true).leaves(enough) {
+		return true
+	}
 	q := begin(true).under(load)
 	if lift {
 		q.lifted = r.Usage.Capacity

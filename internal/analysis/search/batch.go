@@ -66,10 +66,7 @@ const (
 // Finish plays histories for the open inquiries together, and then searches deeply where that can help.
 // If ctx ends, each keeps what it has.
 func Finish(ctx context.Context, inquiries []*Inquiry) {
-	var unsettled []*openQuestion
-	for _, q := range inquiries {
-		unsettled = append(unsettled, q.first.unsettled...)
-	}
+	unsettled := openQuestionsOf(inquiries)
 	playCrowds(ctx, unsettled)
 	var closed, crowded []*openQuestion
 	for _, d := range unsettled {
@@ -84,6 +81,18 @@ func Finish(ctx context.Context, inquiries []*Inquiry) {
 	searchDeeply(ctx, closed, allowancesForSearches)
 	searchDeeply(ctx, crowded, allowancesForCrowded)
 	playCrowds(ctx, unsettled)
+}
+
+// PlayCrowds takes the first step of Finish early. It must be given all the inquiries of a scenario that has targets.
+func PlayCrowds(ctx context.Context, inquiries []*Inquiry) {
+	playCrowds(ctx, openQuestionsOf(inquiries))
+}
+
+func openQuestionsOf(inquiries []*Inquiry) (unsettled []*openQuestion) {
+	for _, q := range inquiries {
+		unsettled = append(unsettled, q.first.unsettled...)
+	}
+	return unsettled
 }
 
 // searchDeeply gives each question a like share of some allowances.

@@ -72,6 +72,7 @@ func (p *play) offerCount(outcome *Outcome, again *play) {
 		return t.fewest, t.most
 	}
 	if recurs := outcome.Recurs; pods > 1 {
+		outcome.RecursAtAll = recurs
 		outcome.Recurs = func(facts *fact.Set) bool {
 			t := tally{effect: e, wanted: pods}
 			return recurs(facts) && (!again.count(facts, &t) || t.most >= pods)

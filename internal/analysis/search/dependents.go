@@ -33,7 +33,7 @@ func (e *Explorer) Dependents(objects []*manifest.Object) []*control.Workload {
 	for _, w := range changed.list {
 		d.addReadersOf(w)
 	}
-	others := e.workloadsBeside(changed.list)
+	others := e.tiedBeside(changed.list)
 	for _, other := range others {
 		// A CronJob has no pod to be found by.
 		if other.Dormant && changed.hasAny(e.Related(other)) {
@@ -54,8 +54,9 @@ func (e *Explorer) Dependents(objects []*manifest.Object) []*control.Workload {
 	return d.found.list
 }
 
-// workloadsBeside lists the cluster's workloads, or in a large one those that share a namespace with some of these.
-func (e *Explorer) workloadsBeside(workloads []*control.Workload) []*control.Workload {
+// tiedBeside lists at least the workloads that are dormant or have a need which counts others.
+// In a large cluster it keeps to those that share a namespace with some of these.
+func (e *Explorer) tiedBeside(workloads []*control.Workload) []*control.Workload {
 	var found workloadSet
 	if e.view.PodCount() <= mostPodsSearchedWhole {
 		for _, ref := range e.Catalog.Existing() {
@@ -64,7 +65,8 @@ func (e *Explorer) workloadsBeside(workloads []*control.Workload) []*control.Wor
 		return found.list
 	}
 	for _, w := range workloads {
-		for _, other := range e.Needs.WorkloadsIn(w.Namespace) {
+		tied := func(s control.Sketch) bool { return s.MayBeDormant() || e.Needs.MayCountOthers(s) }
+		for _, other := range e.Catalog.WorkloadsIn(w.Namespace, tied) {
 			found.add(other)
 		}
 	}
@@ -106,12 +108,13 @@ func (d *dependents) addReadersOf(w *control.Workload) {
 	d.addAll(d.Related(w))
 	d.addHolders(w, cluster.Attracts, cluster.Repels)
 	underQuota := d.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w}, true)
-	for _, other := range d.Needs.WorkloadsIn(w.Namespace) {
+	counts := func(c corev1.TopologySpreadConstraint) bool {
+		return schedule.Hard(&c) && w.Matches(cluster.NewSelector(c.LabelSelector))
+	}
+	mayRead := func(s control.Sketch) bool { return underQuota || s.MayBeDormant() || s.MaySpread(counts) }
+	for _, other := range d.Catalog.WorkloadsIn(w.Namespace, mayRead) {
 		// A CronJob's pods are not among those that the quota holds now.
 		squeezed := other.Dormant && d.Catalog.QuotaBinds(w.Namespace, []*control.Workload{w, other}, false)
-		counts := func(c corev1.TopologySpreadConstraint) bool {
-			return schedule.Hard(&c) && w.Matches(cluster.NewSelector(c.LabelSelector))
-		}
 		if underQuota || squeezed || slices.ContainsFunc(other.Latest().Revision.Spec.TopologySpreadConstraints, counts) {
 			d.found.add(other)
 		}

@@ -63,11 +63,15 @@ type Explorer struct {
 	// leaving are those of them that give up pods.
 	leaving []*control.Workload
 
+	// idle holds the simulations that were last used for proofs.
+	idle sync.Pool
+
 	// What all questions share is worked out at first use.
 	deployingFootprints func() [][]*schedule.Footprint
 	lowestDeploying     func() int32
 	heaviest            func() []prove.Group
 	sorts               func() [][]*cluster.Pod
+	displaceable        func() []mover
 	slotsLeft           func() []int64
 	mixedPools          func() []mixedPool
 	withEphemerals      func() []*control.Workload
@@ -114,6 +118,7 @@ func New(catalog *control.Catalog, named []manifest.Ref, options Options) *Explo
 	e.heaviest, e.slotsLeft = sync.OnceValue(e.heaviestNodes), sync.OnceValue(e.findSlotsLeft)
 	e.sorts, e.withEphemerals = sync.OnceValue(e.view.Displaceable), sync.OnceValue(e.findEphemerals)
 	e.mixedPools, e.promotions = sync.OnceValue(e.findMixedPools), sync.OnceValue(e.findPromotions)
+	e.displaceable = sync.OnceValue(e.findDisplaceable)
 	e.deployingFootprints = sync.OnceValue(func() (footprints [][]*schedule.Footprint) {
 		for _, w := range e.deploying {
 			footprints = append(footprints, e.footprintsOf(w))
@@ -206,6 +211,8 @@ type Outcome struct {
 	count func() (fewest, most int)
 	// Recurs plays the scenario again with only some facts, and reports whether the effect keeps its When.
 	Recurs func(*fact.Set) bool
+	// RecursAtAll is nil, or a cheaper Recurs that does not ask for as many pods.
+	RecursAtAll func(*fact.Set) bool
 	// Facts lists the facts that are in play.
 	Facts func() []fact.Fact
 }

@@ -181,19 +181,27 @@ func (e *Explorer) keepsSpread(pod *cluster.Pod) bool {
 	return w != nil && len(w.Revisions) == 1
 }
 
-// displaceable yields a replacement of each kind that the loss of some node may bring.
-func (e *Explorer) displaceable(yield func(mover) bool) {
-	for _, pods := range e.sorts() {
+// findDisplaceable lists a replacement of each kind that the loss of some node may bring.
+// On a large cluster one stands for its class, and asks for the most that any of them does.
+func (e *Explorer) findDisplaceable() (movers []mover) {
+	if !e.large() {
 		// Read closely, pods of one sort may get unlike replacements.
-		if e.large() {
-			pods = pods[:1]
+		for _, pod := range slices.Concat(e.sorts()...) {
+			movers = append(movers, e.replacementOf(pod))
 		}
-		for _, pod := range pods {
-			if !yield(e.replacementOf(pod)) {
-				return
-			}
+		return movers
+	}
+	index := map[cluster.Digest]int{}
+	for _, pods := range e.sorts() {
+		one := e.replacementLike(pods[0])
+		if i, known := index[classOf(one)]; known {
+			movers[i].Each = movers[i].Each.Raise(one.Each)
+		} else {
+			one.Each = slices.Clone(one.Each)
+			index[classOf(one)], movers = len(movers), append(movers, one)
 		}
 	}
+	return movers
 }
 
 // heaviestNodes bounds what the loss of any one node displaces, with a group for each pool

@@ -174,8 +174,16 @@ func (p *play) fixed() bool {
 const stepsToCompile = 8
 
 func (p *play) simulation(facts *fact.Set, scored bool) *control.Simulation {
+	p.chargeSimulation()
+	return p.Catalog.NewSimulation(p.options(facts, scored))
+}
+
+func (p *play) chargeSimulation() {
 	p.Meter.Add(stepsToCompile*len(p.participants) + podsOf(p.participants))
-	return p.Catalog.NewSimulation(control.Options{
+}
+
+func (p *play) options(facts *fact.Set, scored bool) control.Options {
+	return control.Options{
 		Workloads:       p.participants,
 		Facts:           facts,
 		Drivers:         p.Drivers,
@@ -192,7 +200,7 @@ func (p *play) simulation(facts *fact.Set, scored bool) *control.Simulation {
 		Drains:          p.evicts(),
 		Upgrades:        p.Scenario.Upgrades(),
 		Loses:           p.played().Kills(),
-	})
+	}
 }
 
 // displaces reports whether the play goes on to take pods off their nodes.

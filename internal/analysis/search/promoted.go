@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/control"
 )
@@ -40,17 +39,16 @@ func (e *Explorer) findPromotions() promotions {
 }
 
 func (e *Explorer) promotionsIn(namespace string) (found []promotion) {
-	var controller manifest.Ref
-	var class string
+	var like *cluster.Pod
 	var next int32
 	for _, pod := range e.view.PodsIn(namespace) {
-		if pod.Node() == cluster.NoNode || !pod.Displaced() && !pod.Stays() {
+		if !pod.Displaced() && !pod.Stays() {
 			continue
 		}
-		if pod.Controller != controller || pod.Spec.PriorityClassName != class {
-			controller, class, next = pod.Controller, pod.Spec.PriorityClassName, e.priorityToday(pod)
+		if like == nil || pod.Family() != like.Family() || !pod.SharesClass(like) {
+			like, next = pod, e.priorityToday(pod)
 		}
-		if next > e.view.PriorityOf(pod) {
+		if next > e.view.PriorityOf(pod) && pod.Node() != cluster.NoNode {
 			found = append(found, promotion{pod, next})
 		}
 	}

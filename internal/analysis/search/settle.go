@@ -58,7 +58,9 @@ func (d *openQuestion) examine(allowance int, last bool) {
 	bounds := bounds{possible: p.wanted()}
 	var sim *control.Simulation
 	if whole {
-		sim = p.simulation(nil, false)
+		var release func()
+		sim, release = p.withUnstarted()
+		defer release()
 		bounds.possible, bounds.certain = p.possible(sim, p.wanted())
 		if d.settled.Guesses = sim.Unmodelled(); bounds.possible == 0 {
 			return

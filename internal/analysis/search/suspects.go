@@ -14,9 +14,8 @@ func (m *movement) anyPreemptors() []mover {
 	}
 	// near gives, by priority, all the nodes of such pods. It seldom changes, unlike the nodes of the lower ones.
 	near, asks := map[int32]cluster.NodeSet{}, map[cluster.Digest]cluster.Resources{}
-	for one := range m.displaceable {
-		class := classOf(one)
-		if asks[class] = asks[class].Raise(one.Each); !m.outranksAnyOn(one.Group) {
+	for _, one := range m.displaceable() {
+		if asks[classOf(one)] = one.Each; !m.outranksAnyOn(one.Group) {
 			continue
 		}
 		if !near[one.Priority].Exists() {
@@ -121,6 +120,9 @@ func (e *Explorer) suspectsNear(near map[int32]cluster.NodeSet) cluster.Namespac
 		var last *cluster.Pod
 		isNear := false
 		for _, pod := range e.view.PodsIn(namespace) {
+			if !pod.Displaced() {
+				continue
+			}
 			if last == nil || pod.Sort() != last.Sort() {
 				nodes := near[e.nextPriorityOf(pod)]
 				last, isNear = pod, nodes.Exists() && e.replacementLike(pod).On.Within(nodes)

@@ -88,7 +88,7 @@ func (m *movement) findOpenNodes() {
 		open(mover{Group: m.roving})
 	}
 	if m.lost > 0 {
-		for other := range m.displaceable {
+		for _, other := range m.displaceable() {
 			open(other)
 		}
 	}

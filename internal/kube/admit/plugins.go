@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -67,12 +66,9 @@ func (p plugin) signInNamespace(view *cluster.View, namespace string) sign {
 
 // witnesses yields the newest pod of each controller in a namespace.
 func witnesses(view *cluster.View, namespace string) iter.Seq[*cluster.Pod] {
-	byAge := func(a, b *cluster.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	}
 	return func(yield func(*cluster.Pod) bool) {
 		for _, controller := range view.ControllersIn(namespace) {
-			if pod := slices.MaxFunc(view.PodsOf(controller), byAge); !pod.Mirror() && !yield(pod) {
+			if pod := cluster.Newest(view.PodsOf(controller)); !pod.Mirror() && !yield(pod) {
 				return
 			}
 		}

@@ -130,7 +130,8 @@ func (c *Catalog) Workload(ref manifest.Ref) *Workload {
 		return c.unscaled.Workload(ref)
 	}
 	return c.workloads.Get(ref, func() *Workload {
-		w := &Workload{Ref: ref, Running: c.running(ref), Autoscaler: c.AutoscalerOf(ref)}
+		w := &Workload{Ref: ref, Running: c.podsOf(ref), Autoscaler: c.AutoscalerOf(ref)}
+		slices.SortFunc(w.Running, func(a, b *cluster.Pod) int { return strings.Compare(a.Name, b.Name) })
 		c.addLive(w)
 		c.addRelease(w, Previous, c.previous[ref])
 		c.addEarlierRevisions(w)
@@ -159,7 +160,8 @@ func (c *Catalog) Unsettled() []*cluster.Pod {
 	return slices.Concat(c.View.Unscheduled(), c.View.Terminating())
 }
 
-func (c *Catalog) running(ref manifest.Ref) []*cluster.Pod {
+// podsOf returns a new list of the pods that a workload has, in no order.
+func (c *Catalog) podsOf(ref manifest.Ref) []*cluster.Pod {
 	pods := slices.Clone(c.View.PodsOf(ref))
 	sets := c.ownedBy(ref)
 	for _, set := range sets {
@@ -175,10 +177,5 @@ func (c *Catalog) running(ref manifest.Ref) []*cluster.Pod {
 		}
 	}
 	// A pod on a node that is gone is about to be collected.
-	pods = slices.DeleteFunc(
-		pods,
-		func(pod *cluster.Pod) bool { return pod.Spec.NodeName != "" && pod.Node() == cluster.NoNode },
-	)
-	slices.SortFunc(pods, func(a, b *cluster.Pod) int { return strings.Compare(a.Name, b.Name) })
-	return pods
+	return slices.DeleteFunc(pods, func(pod *cluster.Pod) bool { return unscheduled(pod) && pod.Spec.NodeName != "" })
 }

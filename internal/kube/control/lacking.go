@@ -43,5 +43,5 @@ func (c *Catalog) mayLack(object *manifest.Object) bool {
 		return wanted == 0 || len(c.View.PodsOf(object.Ref)) < wanted
 	}
 	defined, _ := kinds.Read(object.Value)
-	return len(c.running(object.Ref)) < defined.Wanted
+	return len(c.podsOf(object.Ref)) < defined.Wanted
 }

@@ -227,7 +227,11 @@ func (ts *podTemplateSet) meet(
 	if !ts.state.Lifted[pod] {
 		return
 	}
-	a.present = append(a.present, presence{pod, ts.holder(a, pod, usual), ts.claimsOf(pod, usual, own), slot, pin})
+	holder := usual
+	if last := len(a.present) - 1; last < 0 || a.present[last].podTemplate != usual || !pod.Twin(a.present[last].source) {
+		holder = ts.holder(a, pod, usual)
+	}
+	a.present = append(a.present, presence{pod, holder, ts.claimsOf(pod, usual, own), slot, pin})
 }
 
 // claimsOf returns the claims of a pod that exists, whose ephemeral ones have their names already.

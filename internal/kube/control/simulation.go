@@ -1,6 +1,7 @@
 package control
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -68,6 +69,18 @@ type Simulation struct {
 	lazyCreate, lazyReady, lazyGone bool
 	// Cells, which the state rolls back.
 	restarting, draining int32
+}
+
+// CompiledAs reports whether these options give the same simulation, for as long as it is not started.
+// It takes the drivers to be the same.
+func (sim *Simulation) CompiledAs(options Options) bool {
+	own := sim.options
+	if !slices.Equal(own.Workloads, options.Workloads) {
+		return false
+	}
+	options.Workloads, options.Drivers, options.Loses = nil, nil, own.Loses
+	own.Workloads, own.Drivers = nil, nil
+	return reflect.DeepEqual(&own, &options)
 }
 
 // Actor is a workload in a simulation.

@@ -20,7 +20,7 @@ type loadScores struct {
 	byNode []int32
 	// ceiling is the highest that any has been.
 	ceiling int32
-	read   bookmark
+	read    bookmark
 }
 
 func (l *loadScores) set(n cluster.NodeID, score int32) {

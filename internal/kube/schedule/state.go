@@ -51,7 +51,7 @@ type State struct {
 	nominees []*Pod
 	trail    trail
 	// These are scratch space.
-	nodeSet cluster.NodeSet
+	nodeSet  cluster.NodeSet
 	nodeList []cluster.NodeID
 }
 

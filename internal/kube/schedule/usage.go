@@ -13,9 +13,9 @@ type Usage struct {
 	slots      attachSlots
 	dimensions []*Dimension
 	// infos is nil until the sealed state is first asked about a node, which many proofs never do.
-	infos *nodeInfos
-	changes  changeLog
-	rooms    map[cluster.Digest]*room
+	infos   *nodeInfos
+	changes changeLog
+	rooms   map[cluster.Digest]*room
 }
 
 // nodeInfo is a node that the state has touched. Every other node is as the cluster has it.
