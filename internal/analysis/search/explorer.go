@@ -64,7 +64,7 @@ type Explorer struct {
 	leaving []*control.Workload
 
 	// idle holds the simulations that were last used for proofs.
-	idle sync.Pool
+	idle idleShelf
 
 	// What all questions share is worked out at first use.
 	deployingFootprints func() [][]*schedule.Footprint
