@@ -70,10 +70,11 @@ func growthRefusal(view *cluster.View, old *corev1.PersistentVolumeClaim, next *
 	if problem := ClaimRefusal(view, facts, next.Namespace, size); problem != "" {
 		return refuse(problem, facts.Seen()...)
 	}
-	growth := &schedule.Request{Source: schedule.ClaimSource{Claim: old}, Size: size - sizeOf(old)}
+	growth := &schedule.Request{Source: schedule.ClaimSource{Claim: old}, Size: size}
 	growth.Class, _ = schedule.ClassOf(view, old)
-	if view.Existing(next.Ref) == nil {
-		growth.Size = size // What a previous release takes is not among the cluster's claims.
+	// The quotas hold the cluster's claim, whatever size a previous release states.
+	if listed := manifest.As[corev1.PersistentVolumeClaim](view.Existing(next.Ref)); listed != nil {
+		growth.Size = max(size-sizeOf(listed), 0)
 	}
 	for quota, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", next.Namespace) {
 		used, charge := Used(view, quota), ClaimCharge(quota, growth)

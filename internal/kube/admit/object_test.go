@@ -93,6 +93,8 @@ func TestObjects(t *testing.T) {
 		{name: "it gets a namespace", cluster: claiming("", ""), next: claiming("namespace: default", ""), refusal: "namespace"},
 
 		{name: "OnDelete after the default strategy", from: set, next: withSpec(onDelete), refusal: "set that to null"},
+		{name: "and in the cluster", cluster: set, from: set, next: withSpec(onDelete), refusal: "set that to null"},
+		{name: "the cluster's has turned already", cluster: withSpec(onDelete), from: set, next: withSpec(onDelete)},
 		{name: "with null", from: set, next: withSpec("updateStrategy: {type: OnDelete, rollingUpdate: null}")},
 		{name: "after a stated one", from: withSpec("updateStrategy: {rollingUpdate: {partition: 1}}"), next: withSpec(onDelete)},
 		{name: "after one with no default", from: withSpec("updateStrategy: {type: RollingUpdate}"), next: withSpec(onDelete)},

@@ -61,7 +61,7 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 		if i, changed := trim.ChangedClaim(old.Value, next.Value); changed && u.live {
 			u.refuse(fmt.Sprintf("spec.volumeClaimTemplates[%d].metadata.annotations", i), immutable)
 		}
-		if after.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType && keepsRollingUpdate(old, next) {
+		if after.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType && u.keepsRollingUpdate(old, next) {
 			u.refuse("spec.updateStrategy.type", "cannot be OnDelete while an apply leaves rollingUpdate: set that to null")
 		}
 	case *batchv1.Job:
@@ -206,13 +206,16 @@ func (u *update) statefulSet(before, after *appsv1.StatefulSetSpec) {
 }
 
 // keepsRollingUpdate reports whether an apply leaves a StatefulSet the rollingUpdate that no manifest has stated.
-func keepsRollingUpdate(old, next *manifest.Object) bool {
+func (u *update) keepsRollingUpdate(old, next *manifest.Object) bool {
 	const field = "spec.updateStrategy.rollingUpdate"
 	has := func(o *manifest.Object) bool {
 		return manifest.As[appsv1.StatefulSet](o).Spec.UpdateStrategy.RollingUpdate != nil
 	}
 	if old.InCluster() {
 		return has(next.AppliedOver(old))
+	}
+	if live := u.view.Existing(next.Ref); manifest.As[appsv1.StatefulSet](live) != nil && !has(live) {
+		return false
 	}
 	return has(old) && old.WrittenAt(field) == "" && next.WrittenAt(field) == ""
 }

@@ -15,16 +15,16 @@ import (
 func (r *Refusals) findContests(previous []*manifest.Object, oldOf func(manifest.Ref) *manifest.Object) {
 	view := r.catalog.View
 	changes, seen := map[string][]admit.ClaimChange{}, map[manifest.Ref]bool{}
-	for _, object := range slices.Concat(r.applied, previous) {
+	for i, object := range slices.Concat(r.applied, previous) {
 		claim := manifest.As[corev1.PersistentVolumeClaim](object)
 		if claim == nil || seen[object.Ref] || !view.HasIn("ResourceQuota", object.Namespace) {
 			continue
 		}
-		change := admit.ClaimChange{Object: object, Claim: claim}
-		if change.Old = manifest.As[corev1.PersistentVolumeClaim](oldOf(object.Ref)); change.Old != nil {
-			change.Unlisted = view.Existing(object.Ref) == nil
-		}
-		if seen[object.Ref] = true; r.updates[object.Ref] != nil && change.Old != nil {
+		// The quota holds the cluster's claim, whatever size a previous release states.
+		listed, change := view.Existing(object.Ref), admit.ClaimChange{Object: object, Claim: claim}
+		change.Old = manifest.As[corev1.PersistentVolumeClaim](cmp.Or(listed, oldOf(object.Ref)))
+		change.Unlisted, seen[object.Ref] = change.Old != nil && listed == nil, true
+		if stays := i >= len(r.applied) || r.updates[object.Ref] != nil; stays && change.Old != nil {
 			change.Claim = change.Old
 		}
 		changes[object.Namespace] = append(changes[object.Namespace], change)
@@ -58,15 +58,8 @@ func (r *Refusals) templateClaims(namespace string, stated map[manifest.Ref]bool
 			earlier = int(w.Releases[i].Replicas)
 		}
 		for at, name := range names {
-			own, slots := manifest.Ref{
-				Kind:      "PersistentVolumeClaim",
-				Namespace: namespace,
-				Name:      name,
-			}, len(
-				names,
-			)/len(
-				templates,
-			)
+			own := manifest.Ref{Kind: "PersistentVolumeClaim", Namespace: namespace, Name: name}
+			slots := len(names) / len(templates)
 			if stated[own] || r.catalog.View.Existing(own) != nil {
 				continue
 			}
