@@ -115,17 +115,24 @@ func (d *deployer) renderApplication(ctx context.Context) error {
 
 // withoutIdleTools drops the settings of a tool that say nothing. Argo CD then goes by the folder's files.
 func withoutIdleTools(source map[string]any) map[string]any {
-	says := func(value any) bool {
-		return !slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, string(jsonOf(value)))
-	}
 	source = maps.Clone(source)
 	for _, tool := range []string{"helm", "kustomize", "directory"} {
-		if settings, ok := source[tool].(map[string]any); ok &&
-			!slices.ContainsFunc(slices.Collect(maps.Values(settings)), says) {
+		if settings, ok := source[tool].(map[string]any); ok && sayNothing(settings) {
 			delete(source, tool)
 		}
 	}
 	return source
+}
+
+func sayNothing(settings map[string]any) bool {
+	for key, value := range settings {
+		inner, isMap := value.(map[string]any)
+		idle := key == "jsonnet" && isMap && sayNothing(inner)
+		if !idle && !slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, string(jsonOf(value))) {
+			return false
+		}
+	}
+	return true
 }
 
 // tools names those that a source has settings for.

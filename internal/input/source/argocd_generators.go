@@ -281,7 +281,7 @@ func (s *applicationSet) parameterFile(t *tree, name string) (list []map[string]
 	if yaml.Unmarshal(text, &list) == nil && list != nil {
 		return list, nil
 	}
-	one, err := parseValues(repo.shown(file), text)
+	one, err := parseFirst(repo.shown(file), text)
 	s.files = append(s.files, parameterSource{file: file, values: one})
 	return []map[string]any{one}, err
 }

@@ -79,7 +79,7 @@ func (s *applicationSet) add(pattern map[string]any, p parameters) error {
 	object, _ := filled.(map[string]any)
 	if s.TemplatePatch != "" {
 		text, err := s.fillText(s.TemplatePatch, p)
-		patch, parseErr := parseValues("templatePatch", []byte(text))
+		patch, parseErr := parseFirst("templatePatch", []byte(text))
 		if err = cmp.Or(err, parseErr); err != nil {
 			return err
 		}
@@ -197,7 +197,7 @@ var templateFunctions = sync.OnceValue(func() template.FuncMap {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
 	}
-	functions["fromYaml"] = func(text string) (map[string]any, error) { return parseValues("fromYaml", []byte(text)) }
+	functions["fromYaml"] = func(text string) (map[string]any, error) { return parseFirst("fromYaml", []byte(text)) }
 	functions["fromYamlArray"] = func(text string) (list []any, err error) {
 		err = yaml.Unmarshal([]byte(text), &list)
 		return list, err

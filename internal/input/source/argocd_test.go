@@ -93,6 +93,15 @@ func TestApplications(t *testing.T) {
 			groups: []string{"argo: red/web=2"},
 		},
 		{
+			name: "only the first document of a generator's file counts",
+			tree: files{
+				"argo/set.yaml": applicationSet("generators: [{git: {repoURL: "+ownURL+", files: [{path: teams/red}]}}]",
+					"a", "namespace: '{{team}}'", "web"),
+				"teams/red": "team: red\n---\nteam: blue", "web/web.yaml": web,
+			},
+			groups: []string{"argo: red/web=2"},
+		},
+		{
 			name: "a merge with a selector, without goTemplate",
 			tree: files{"web/web.yaml": web, "argo/set.yaml": applicationSet(`generators:
   - selector: {matchExpressions: [{key: id, operator: NotIn, values: [c]}]}
@@ -220,6 +229,13 @@ func TestApplicationsAsArgoCDReadsThem(t *testing.T) {
 			name:   "settings that say nothing do not choose the tool",
 			tree:   overlay(application("a", "", "web", "directory: {recurse: false, jsonnet: {}}", "helm: {valueFiles: []}")),
 			groups: []string{"argo: default/web=5"},
+		},
+		{
+			name: "nor do empty lists for jsonnet",
+			tree: overlay(
+				application("a", "", "web", "directory: {jsonnet: {extVars: [], tlas: []}}", "kustomize: {namePrefix: a-}"),
+			),
+			groups: []string{"argo: default/a-web=5"},
 		},
 		{
 			name:    "the settings of two tools are refused",

@@ -94,6 +94,15 @@ func (c commonMetadata) applyTo(object *kyaml.RNode) (err error) {
 	for key, value := range c.Annotations {
 		err = cmp.Or(err, object.PipeE(kyaml.SetAnnotation(key, value)))
 	}
+	// Those leave it to YAML what a key is, and it may look like a number.
+	for field, entries := range map[string]map[string]string{"labels": c.Labels, "annotations": c.Annotations} {
+		all, _ := object.Pipe(kyaml.Lookup("metadata", field))
+		for key := range entries {
+			if entry := all.Field(key); entry != nil {
+				entry.Key.YNode().Tag = kyaml.NodeTagString
+			}
+		}
+	}
 	return err
 }
 

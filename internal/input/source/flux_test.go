@@ -344,6 +344,14 @@ func TestHelmReleases(t *testing.T) {
 			groups: []string{"c: flux-system/a=7"},
 		},
 		{
+			name: "a key of commonMetadata may look like a number",
+			tree: files{
+				"c/all.yaml": flux("a", "./a", `commonMetadata: {labels: {"2024": a}, annotations: {"true": b}}`),
+				"a/a.yaml":   workload("a", "2"),
+			},
+			groups: []string{"c: default/a=2"},
+		},
+		{
 			name:   "a kustomization beside a chart is named",
 			tree:   withChart(files{"chart/kustomization.yaml": "resources: [k.yaml]", "chart/k.yaml": workload("k", "2")}),
 			groups: []string{"chart: default/release-name=1"}, warning: "the folder is a chart too",

@@ -35,7 +35,8 @@ type layer struct {
 	isString, isOne bool
 }
 
-func parseValues(name string, text []byte) (values map[string]any, _ error) {
+// parseFirst reads the first document, as Argo CD does with what is not for Helm.
+func parseFirst(name string, text []byte) (values map[string]any, _ error) {
 	if isEncrypted(string(text)) {
 		return nil, fmt.Errorf("the values in %s are encrypted; check a decrypted copy of the repository", name)
 	}
@@ -48,13 +49,18 @@ func parseValues(name string, text []byte) (values map[string]any, _ error) {
 		}
 		return nil, &manifest.Error{File: name, Cause: "not a map of values: " + err.Error()}
 	}
-	// Helm lays each document over those before it.
-	if documentStart.Match(bytes.TrimPrefix(text, []byte("---"))) {
+	return values, nil
+}
+
+// parseValues lays each document over those before it, as Helm does.
+func parseValues(name string, text []byte) (map[string]any, error) {
+	values, err := parseFirst(name, text)
+	if err == nil && documentStart.Match(bytes.TrimPrefix(text, []byte("---"))) {
 		for _, d := range documents(name, text) {
 			values = merged(values, d.mapping())
 		}
 	}
-	return values, nil
+	return values, err
 }
 
 func notYAML(name string, err error) error {
