@@ -152,6 +152,21 @@ func TestWhatOperatorsMake(t *testing.T) {
 			},
 		},
 		{
+			"Zalando reads a volume's keys in any case, and passes over unknown ones",
+			resource("acid.zalan.do/v1", "postgresql", "name: x", "numberOfInstances: 2, volume: {size: 1Gi}, "+
+				"additionalVolumes: [{name: v, volumeSource: {PersistentVolumeClaim: {claimName: shared, readyOnly: false}}}, "+
+				"{name: e, volumeSource: {emptyDir: {}}}, {name: s, volumeSource: {Secret: {secretName: s}}}]"),
+			"x",
+			fields{"pod.spec.volumes.v.persistentVolumeClaim.claimName": "shared", "pod.spec.volumes.e.emptyDir": "{}"},
+		},
+		{
+			"a source that is not taken is named",
+			resource("acid.zalan.do/v1", "postgresql", "name: x", "numberOfInstances: 2, volume: {size: 1Gi}, "+
+				"additionalVolumes: [{name: v, volumeSource: {awsElasticBlockStore: {volumeID: a}}}]"),
+			"x",
+			fields{"unmodelled": "rare source"},
+		},
+		{
 			"a MongoDB sidecar's volumes",
 			resource("psmdb.percona.com/v1", "PerconaServerMongoDB", "name: x",
 				"replsets: [{name: rs, size: 3, sidecarVolumes: [{name: v, persistentVolumeClaim: {claimName: shared}}]}]"),
@@ -163,6 +178,12 @@ func TestWhatOperatorsMake(t *testing.T) {
 			resource("operator.victoriametrics.com/v1beta1", "VMCluster", "name: x", "vminsert: {hostNetwork: true, port: '99'}"),
 			"vminsert-x",
 			fields{"pod.spec.containers.vminsert.ports.http.containerPort": "99"},
+		},
+		{
+			"an empty port is the usual one",
+			resource("operator.victoriametrics.com/v1beta1", "VMCluster", "name: x", "vminsert: {hostNetwork: true, port: ''}"),
+			"vminsert-x",
+			fields{"pod.spec.containers.vminsert.ports.http.containerPort": "8480"},
 		},
 		{
 			"monitors on the host's network, with their logs",

@@ -10,22 +10,22 @@
         options: ${spec.vmstorage}
         volume: vmstorage-db
         ports:
-          - {name: http, number: "${spec.vmstorage.port ?? 8482}"}
-          - {name: vminsert, number: "${spec.vmstorage.vmInsertPort ?? 8400}"}
-          - {name: vmselect, number: "${spec.vmstorage.vmSelectPort ?? 8401}"}
+          - {name: http, number: "${spec.vmstorage.port}", usual: 8482}
+          - {name: vminsert, number: "${spec.vmstorage.vmInsertPort}", usual: 8400}
+          - {name: vmselect, number: "${spec.vmstorage.vmSelectPort}", usual: 8401}
         cpu: {requests: {cpu: 250m}, limits: {cpu: 1000m}}
         memory: {requests: {memory: 500Mi}, limits: {memory: 1500Mi}}
       - $if: ${spec.vmselect}
         role: vmselect
         options: ${spec.vmselect}
         volume: vmselect-cachedir
-        ports: [{name: http, number: "${spec.vmselect.port ?? 8481}"}]
+        ports: [{name: http, number: "${spec.vmselect.port}", usual: 8481}]
         cpu: {requests: {cpu: 100m}, limits: {cpu: 500m}}
         memory: {requests: {memory: 500Mi}, limits: {memory: 1000Mi}}
       - $if: ${spec.vminsert}
         role: vminsert
         options: ${spec.vminsert}
-        ports: [{name: http, number: "${spec.vminsert.port ?? 8480}"}]
+        ports: [{name: http, number: "${spec.vminsert.port}", usual: 8480}]
         cpu: {requests: {cpu: 150m}, limits: {cpu: 500m}}
         memory: {requests: {memory: 200Mi}, limits: {memory: 500Mi}}
   makes:
@@ -51,7 +51,7 @@
                       $each: {port: "${part.ports}"}
                       $if: ${options.hostNetwork}
                       name: ${port.name}
-                      containerPort: ${int(port.number)}
+                      containerPort: {$if: "${port.number}", $value: "${int(port.number)}", $else: "${port.usual}"}
                     resources:
                       $merge:
                         - $if: ${options.useDefaultResources ?? true}

@@ -41,7 +41,16 @@
                       memory: {$if: "${quantity(mostMemory) < quantity(memory)}", $value: "${memory}", $else: "${mostMemory}"}
             volumes:
               $each: {volume: "${spec.additionalVolumes}"}
-              $merge: ["${volume.volumeSource}", {name: "${volume.name}"}]
+              # Nothing validates a source, and the operator reads its keys in any case. So only what matters is taken.
+              $let:
+                claim: ${volume.volumeSource.persistentVolumeClaim ?? volume.volumeSource.PersistentVolumeClaim}
+                source: ${volume.volumeSource}
+              $if: ${claim.claimName ?? source.ephemeral ?? source.emptyDir ?? source.hostPath}
+              name: ${volume.name}
+              persistentVolumeClaim: {claimName: "${claim.claimName}", readOnly: "${claim.readOnly}"}
+              ephemeral: ${source.ephemeral}
+              emptyDir: ${source.emptyDir}
+              hostPath: ${source.hostPath}
             initContainers: ${spec.initContainers}
             affinity: {nodeAffinity: "${spec.nodeAffinity}"}
             tolerations: ${spec.tolerations}
@@ -66,3 +75,7 @@
     - $if: ${spec.?enableConnectionPooler.orValue(has(spec.connectionPooler)) || spec.?enableReplicaConnectionPooler.orValue(false)}
       $value: the pods of the connection pooler
     - {$if: "${spec.enableLogicalBackup}", $value: the pods of the logical backup}
+    - $if: >-
+        ${spec.?additionalVolumes.orValue([]).exists(v, v.?volumeSource.orValue({}).exists(key,
+        !key.matches('^([pP]ersistentVolumeClaim|ephemeral|emptyDir|hostPath|(?i:configMap|secret|projected|nfs))$')))}
+      $value: "spec.additionalVolumes: the pods are without those of a rare source"
