@@ -180,7 +180,7 @@ var gatingScenarios = []engine.Selection{
 }
 
 // statesForAdmission lets the searches of a hard case end well within the time-out.
-const statesForAdmission = 20_000
+const statesForAdmission = 15_000
 
 func (s *server) askEngine(ctx context.Context, o *manifest.Object) (*report.Report, error) {
 	if err := s.awaitReferences(ctx, o); err != nil {
