@@ -38,6 +38,8 @@ func (q *demand) leavesUnder(load *Load, enough int) bool {
 	}
 	rounded := 1 << bits.Len(uint(max(enough, 1)-1))
 	switch smallest := slices.Repeat(vector{1}, len(q.want)); {
+	case load == nil || load.Preemptions == nil:
+		// Without victims, each bound is cheap.
 	case enough <= plenty && holds(q.largest(), plenty):
 		return true
 	case !holds(smallest, 1) || enough > plenty && !holds(smallest, rounded):

@@ -31,6 +31,7 @@ type Catalog struct {
 	budgets           cluster.Memo[string, []budgetRule]
 	autoscalers       cluster.Memo[string, map[manifest.Ref]*manifest.Object]
 	adoptions         cluster.Memo[string, adoptions]
+	listings          cluster.Memo[string, []listing]
 	holdingDaemons    cluster.Memo[struct{}, []*Workload]
 
 	// A catalog made by Scaled has the workloads of unscaled, but for one.

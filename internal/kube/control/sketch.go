@@ -46,7 +46,25 @@ func (s Sketch) MaySpread(test func(corev1.TopologySpreadConstraint) bool) bool 
 }
 
 // WorkloadsIn lists a namespace's workloads in order of name. It may leave out those whose sketch fails a test.
-func (c *Catalog) WorkloadsIn(namespace string, test func(Sketch) bool) []*Workload {
+func (c *Catalog) WorkloadsIn(namespace string, test func(Sketch) bool) (workloads []*Workload) {
+	for _, one := range c.listings.Get(namespace, func() []listing { return c.list(namespace) }) {
+		if one.object != nil && !test(Sketch{one.object, c.View}) {
+			continue
+		}
+		if w := c.Workload(one.ref); w != nil {
+			workloads = append(workloads, w)
+		}
+	}
+	return workloads
+}
+
+// listing names a workload. Its object is nil where it is more than that, its records and their pods.
+type listing struct {
+	ref    manifest.Ref
+	object *manifest.Object
+}
+
+func (c *Catalog) list(namespace string) (listings []listing) {
 	refs := slices.DeleteFunc(c.Applied(), func(ref manifest.Ref) bool { return ref.Namespace != namespace })
 	for _, kind := range kinds.Workloads() {
 		for value, object := range cluster.Each[runtime.Object](c.View, kind.Kind, namespace) {
@@ -62,22 +80,14 @@ func (c *Catalog) WorkloadsIn(namespace string, test func(Sketch) bool) []*Workl
 			refs = append(refs, c.ownerOf(pod))
 		}
 	}
-	var workloads []*Workload
 	for _, ref := range sorted(refs) {
-		if sketch, whole := c.sketchOf(ref); whole && !test(sketch) {
-			continue
+		object := c.View.Existing(ref)
+		whole := object != nil && kinds.Named(ref.Kind).BuiltIn() && IsWorkload(object) && c.firstManifest(ref) == nil &&
+			(ref.Kind != "Deployment" || len(c.View.RecordsOf(ref)) > 0)
+		if !whole {
+			object = nil
 		}
-		if w := c.Workload(ref); w != nil {
-			workloads = append(workloads, w)
-		}
+		listings = append(listings, listing{ref, object})
 	}
-	return workloads
-}
-
-// sketchOf reports false where a workload is more than its object, its records and their pods.
-func (c *Catalog) sketchOf(ref manifest.Ref) (Sketch, bool) {
-	object := c.View.Existing(ref)
-	whole := object != nil && kinds.Named(ref.Kind).BuiltIn() && IsWorkload(object) && c.firstManifest(ref) == nil &&
-		(ref.Kind != "Deployment" || len(c.View.RecordsOf(ref)) > 0)
-	return Sketch{object, c.View}, whole
+	return listings
 }
