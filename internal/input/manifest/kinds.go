@@ -33,7 +33,8 @@ var (
 		"monitoring.coreos.com": "PrometheusAgent ThanosRuler",
 		"postgresql.cnpg.io":    "Pooler",
 		"kafka.strimzi.io":      "KafkaBridge KafkaConnect KafkaMirrorMaker2",
-		"ceph.rook.io":          "CephFilesystem CephFilesystemMirror CephNFS CephNVMeOFGateway CephObjectStore CephRBDMirror",
+		"ceph.rook.io": "CephFilesystem CephFilesystemMirror CephNFS CephNVMeOFGateway " +
+			"CephObjectStore CephRBDMirror",
 		"operator.victoriametrics.com": "VLAgent VLCluster VLSingle VLogs VMAgent VMAlert VMAlertmanager VMAnomaly VMAuth " +
 			"VMSingle VTCluster VTSingle",
 	}

@@ -21,16 +21,15 @@ import (
 
 // statedKeys lists what the last apply stated of a policy's Entries, and of the immutable fields that
 // an object may do without. The next apply removes those that it leaves out, and keeps all else.
-const (
-	statedKeys evidence = "evidence.berth.dev/applied-keys"
-	noKeys              = "-"
-)
+const statedKeys evidence = "evidence.berth.dev/applied-keys"
 
-// Older snapshots list the immutable fields apart, and may have one mark for all of the Entries.
-const (
-	olderPaths evidence = "evidence.berth.dev/stated"
-	olderAll            = "*"
-)
+const noKeys = "-"
+
+// Older snapshots list the immutable fields apart.
+const olderPaths evidence = "evidence.berth.dev/stated"
+
+// They may have this one mark for all of the Entries.
+const olderAll = "*"
 
 // keysStated reads the evidence of a trimmed object. It reports false if there is none.
 func keysStated(live runtime.Object) (keys []string, known bool) {
@@ -81,7 +80,7 @@ func statementOf(object kinds.Object) statement {
 // note takes the object once it is trimmed, so that no key of what was dropped is kept.
 func (s statement) note(object kinds.Object) {
 	entries, known := s.entries(object)
-	if keys := append(entries, s.paths(object)...); known || len(keys) > 0 {
+	if keys := slices.Concat(entries, s.paths(object)); known || len(keys) > 0 {
 		statedKeys.note(object, cmp.Or(strings.Join(keys, ","), noKeys))
 	}
 }
