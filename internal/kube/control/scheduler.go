@@ -1,6 +1,8 @@
 package control
 
 import (
+	"slices"
+
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/report"
@@ -17,6 +19,8 @@ type Scheduler struct {
 	autoscaler *nodeAutoscaler
 	// preempting is true if some pod outranks another.
 	preempting bool
+	// failedBinds is a cell, which counts the pods that were given a node on which their volume is never made.
+	failedBinds int32
 	// tooManyTies is the simulation's.
 	tooManyTies *bool
 	// feasible is scratch space.
@@ -64,8 +68,45 @@ func (s *Scheduler) moves(p *Pod, policy Policy, add func(Move)) {
 	if len(preemptions) == 0 && p.Nominated != cluster.NoNode && !s.state.AwaitsVictims(p.Pod) {
 		add(Move{kind: renounce, pod: p})
 	}
+	if len(preemptions) == 0 && s.failedBinds > 0 {
+		s.movesAfterTimeOut(p, policy, add)
+	}
 	if s.autoscaler != nil && len(preemptions) == 0 && p.Nominated == cluster.NoNode {
 		s.autoscaler.moves(p, add)
+	}
+}
+
+// movesAfterTimeOut offers a pod the room of those whose volumes are never made. The scheduler only
+// assumes them on their nodes, and forgets them each time that its wait for the volumes runs out.
+func (s *Scheduler) movesAfterTimeOut(p *Pod, policy Policy, add func(Move)) {
+	defer s.state.Rollback(s.state.Mark())
+	var assumed []*Pod
+	unmade := func(c *schedule.Claim) bool { return c.Volume != nil && !c.Volume.Made() }
+	for _, other := range s.pods.all() {
+		if other.Phase == schedule.Bound && slices.ContainsFunc(other.Claims, unmade) {
+			assumed = append(assumed, other)
+		}
+	}
+	s.forget(assumed)
+	feasible := s.state.FeasibleInto(p.Pod, &s.feasible)
+	for n := range feasible.All() {
+		if slices.ContainsFunc(p.BindingsOn(n), schedule.Binding.Fails) {
+			feasible.Remove(n)
+		}
+	}
+	if feasible.Empty() {
+		return
+	}
+	for _, n := range policy.Nodes(p, feasible) {
+		for _, binding := range p.BindingsOn(n) {
+			add(Move{kind: bind, pod: p, node: n, binding: binding, pods: assumed})
+		}
+	}
+}
+
+func (s *Scheduler) forget(assumed []*Pod) {
+	for _, p := range assumed {
+		s.state.Set(p.Pod, schedule.Waiting)
 	}
 }
 
@@ -79,6 +120,9 @@ func (s *Scheduler) BindMove(p *Pod, n cluster.NodeID) (Move, bool) {
 }
 
 func (s *Scheduler) bind(m *Move) {
+	if s.forget(m.pods); m.binding.Fails() {
+		s.state.SetCell(&s.failedBinds, s.failedBinds+1)
+	}
 	s.log.record(event{action: report.Bind, pod: m.pod, node: m.node})
 	s.claims.bind(m.binding, m.pod, m.node)
 	state := schedule.On(m.node, schedule.Bound)

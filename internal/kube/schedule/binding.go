@@ -75,6 +75,11 @@ type Binding struct {
 	Volumes []*Volume
 }
 
+// Fails reports whether one of the volumes is never made.
+func (b Binding) Fails() bool {
+	return slices.ContainsFunc(b.Volumes, func(v *Volume) bool { return !v.Made() })
+}
+
 // BindingsOn lists the ways in which a pod's unbound claims are bound when it goes to a feasible node.
 func (p *Pod) BindingsOn(n cluster.NodeID) []Binding {
 	unbound := unboundClaims(p)

@@ -31,7 +31,8 @@ type provisioner struct {
 	places []*Volume
 	// chosen are the places that it may pick by itself, under Immediate binding.
 	chosen []*Volume
-	// failed stands for the volume that is never made for a node outside all places.
+	// failed stands for the volume that is never made for a node outside all places. The claim
+	// keeps that node selected, so no pod that uses it is ever bound.
 	failed *Volume
 	// slot lacks the claim that completes its volume.
 	slot   slot
@@ -97,7 +98,7 @@ func (ps *provisionerSet) compile(p *provisioner, class *storagev1.StorageClass,
 		ps.Guess(fmt.Sprintf("where the provisioner %s puts its volumes: it is no CSI driver", p.driver))
 	}
 	terms := ps.allowedTopologies(p, class, object)
-	p.failed = ps.volumes.add(&Volume{Usable: ps.View.NoNodes()})
+	p.failed = ps.volumes.add(&Volume{Usable: ps.View.NoNodes(), Kept: ps.View.NoNodes()})
 	if model.Usable.Exists() && model.Usable.Empty() {
 		return
 	}

@@ -103,6 +103,8 @@ func (b volumeBinder) refusals(p *Pod, n cluster.NodeID) []Refusal {
 		case c.Deleted:
 			refuse(c, "is being deleted", "create claim "+c.Name+" anew")
 		case !passes.Empty():
+		case c.Volume != nil && !c.Volume.Made():
+			refuse(c, "waits for a volume that no driver makes", "run the driver of class "+c.Class+" on the selected node")
 		case c.Volume != nil:
 			refuse(
 				c,
