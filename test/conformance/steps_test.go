@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/report"
 	"github.com/berth/berth/test/controlplane"
@@ -108,13 +109,17 @@ func (r *replay) bind(pod *corev1.Pod, node string) error {
 
 // urgeScheduler asks again after a refusal, which a cache that lagged may have caused.
 // Some changes, such as a nomination that is taken back, make the scheduler try
-// again only after five minutes. A fresh one does so at once.
+// again only after five minutes. A fresh one does so at once, and has
+// forgotten the pods whose volumes are never made, as after a time-out.
 func (r *replay) urgeScheduler(pod *corev1.Pod) func(*controlplane.State) {
 	var last time.Time
 	asked := 0
 	return func(s *controlplane.State) {
 		if now := current(s, pod); now != nil && now.Spec.NodeName == "" && time.Since(last) > 1500*time.Millisecond {
 			if asked++; asked%4 == 0 {
+				r.gates.with(func() {
+					maps.DeleteFunc(r.gates.binds, func(uid types.UID, _ string) bool { return uid != pod.UID })
+				})
 				r.WithoutScheduler(r.t, func() {})
 			}
 			r.showToScheduler(pod)

@@ -165,6 +165,17 @@ func (c *Cluster) NudgePods(t testing.TB, s *State) {
 	nudge(t, c, corev1.SchemeGroupVersion.WithResource("pods"), waiting)
 }
 
+// nudgeUnwantedAttachments stands for the kubelets' heartbeats. After an attach has failed, the attach-detach
+// controller takes the volume for mounted until it next sees the node.
+func (c *Cluster) nudgeUnwantedAttachments(t testing.TB, s *State) {
+	t.Helper()
+	for _, attachment := range s.Attachments {
+		if node := Named(s.Nodes, "", attachment.Spec.NodeName); node != nil && !s.isWanted(attachment) {
+			nudge(t, c, corev1.SchemeGroupVersion.WithResource("nodes"), []*corev1.Node{node})
+		}
+	}
+}
+
 // NudgeClaims makes the binder look at the claims again.
 func (c *Cluster) NudgeClaims(t testing.TB, claims ...*corev1.PersistentVolumeClaim) {
 	t.Helper()

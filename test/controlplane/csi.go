@@ -35,9 +35,14 @@ func (c *Cluster) playDrivers(ctx context.Context, s *State) error {
 		}
 	}
 	for _, attachment := range s.Attachments {
-		if !attachment.Status.Attached && s.driverOn(attachment.Spec.NodeName, attachment.Spec.Attacher) != nil {
+		// Left without an answer, the controller would wait two minutes before it could detach.
+		answer := storagev1.VolumeAttachmentStatus{AttachError: &storagev1.VolumeError{Message: "the node lacks the driver"}}
+		if s.driverOn(attachment.Spec.NodeName, attachment.Spec.Attacher) != nil {
+			answer = storagev1.VolumeAttachmentStatus{Attached: true}
+		}
+		if !attachment.Status.Attached && (answer.Attached || attachment.Status.AttachError == nil) {
 			attachment = attachment.DeepCopy()
-			attachment.Status.Attached = true
+			attachment.Status = answer
 			_, err := c.Client.StorageV1().VolumeAttachments().UpdateStatus(ctx, attachment, metav1.UpdateOptions{})
 			errs = append(errs, err)
 		}

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -29,8 +30,8 @@ func (c *Cluster) Settle(t testing.TB) *State {
 		if state = c.awaitLastingReasons(t); state.fingerprint() != before {
 			continue
 		}
-		if before != c.stuckAt && c.retryUnscheduled(t, state) {
-			if state = c.awaitLastingReasons(t); state.fingerprint() != before {
+		if before != c.stuckAt && slices.ContainsFunc(state.Pods, awaitsScheduler) {
+			if state = c.retryUnscheduled(t, state); state.fingerprint() != before {
 				continue
 			}
 			c.stuckAt = before
@@ -66,6 +67,7 @@ func (c *Cluster) awaitLastingReasons(t testing.TB) *State {
 		}
 		if time.Now().After(nextNudge) {
 			c.NudgePods(t, state)
+			c.nudgeUnwantedAttachments(t, state)
 			nextNudge = time.Now().Add(2 * time.Second)
 		}
 		if i := slices.IndexFunc(state.Pods, state.lacksVerdict); i >= 0 && time.Now().After(nextScheduler) {
@@ -81,14 +83,18 @@ func (c *Cluster) awaitLastingReasons(t testing.TB) *State {
 	}
 }
 
-// retryUnscheduled has a fresh scheduler give its verdict anew, because a
-// running one may keep a deleted pod in its cache or miss a wake-up.
-func (c *Cluster) retryUnscheduled(t testing.TB, s *State) (found bool) {
+// retryUnscheduled has a fresh scheduler give its verdict anew, because a running one may keep a deleted pod in
+// its cache or miss a wake-up. A pod whose volume is never made holds its room until the scheduler's wait runs out,
+// after ten minutes. In place of that, its claim names no node meanwhile.
+func (c *Cluster) retryUnscheduled(t testing.TB, s *State) *State {
 	t.Helper()
-	if !slices.ContainsFunc(s.Pods, awaitsScheduler) {
-		return false
-	}
+	stuck := slices.DeleteFunc(slices.Clone(s.Claims), func(claim *corev1.PersistentVolumeClaim) bool {
+		return !s.lacksProvisioner(claim)
+	})
 	c.WithoutScheduler(t, func() {
+		for _, claim := range stuck {
+			c.selectNode(t, claim, "no-such-node")
+		}
 		for _, pod := range s.Pods {
 			if awaitsScheduler(pod) {
 				patch := []byte(`{"status":{"conditions":[{"type":"PodScheduled","$patch":"delete"}]}}`)
@@ -99,7 +105,22 @@ func (c *Cluster) retryUnscheduled(t testing.TB, s *State) (found bool) {
 			}
 		}
 	})
-	return true
+	if s = c.awaitLastingReasons(t); len(stuck) == 0 {
+		return s
+	}
+	for _, claim := range stuck {
+		c.selectNode(t, claim, claim.Annotations[volume.AnnSelectedNode])
+	}
+	return c.Read(t)
+}
+
+func (c *Cluster) selectNode(t testing.TB, claim *corev1.PersistentVolumeClaim, node string) {
+	t.Helper()
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, volume.AnnSelectedNode, node)
+	_, err := c.Client.CoreV1().
+		PersistentVolumeClaims(claim.Namespace).
+		Patch(t.Context(), claim.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	mustUnlessGone(t, err)
 }
 
 func awaitsScheduler(pod *corev1.Pod) bool {
@@ -181,9 +202,13 @@ func (s *State) lacksVerdict(pod *corev1.Pod) bool {
 func (s *State) AwaitsAbsentProvisioner(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(ClaimNames(pod), func(name string) bool {
 		claim := Named(s.Claims, pod.Namespace, name)
-		return claim != nil && claim.Status.Phase == corev1.ClaimPending && claim.Annotations[volume.AnnSelectedNode] != "" &&
-			!s.canBind(claim)
+		return claim != nil && s.lacksProvisioner(claim)
 	})
+}
+
+func (s *State) lacksProvisioner(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Status.Phase == corev1.ClaimPending && claim.Annotations[volume.AnnSelectedNode] != "" &&
+		!s.canBind(claim)
 }
 
 func (s *State) cannotMount(pod *corev1.Pod) bool {
