@@ -63,18 +63,18 @@ are checked.
 	return cmd
 }
 
+func registerFrom(flags *pflag.FlagSet, paths *[]string) {
+	const usage = "deploy the release at `PATH` first, then update it to the manifests (repeatable)"
+	flags.StringArrayVar(paths, "from", nil, usage)
+}
+
 // asksOfManifests gives a command the flags and the arguments of check.
 func (a *app) asksOfManifests(cmd *cobra.Command, otherwise fallback, ask check.Command) {
 	f := &checkFlags{jobFlags: a.newJobFlags(cmd, otherwise), ask: ask}
 	f.changes.register(cmd)
 	f.input.register(cmd)
 	addGroup(cmd, groupInput, func(flags *pflag.FlagSet) {
-		flags.StringArrayVar(
-			&f.from,
-			"from",
-			nil,
-			"deploy the release at `PATH` first, then update it to the manifests (repeatable)",
-		)
+		registerFrom(flags, &f.from)
 		flags.StringVar(
 			&f.since,
 			"since",

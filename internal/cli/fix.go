@@ -75,12 +75,7 @@ The exit status is that of a check of the fixed manifests.
 		"fail-on",
 		"exit 1 if something at this `SEVERITY` or above is left: error, warning, note or never",
 	)
-	flags.StringArrayVar(
-		&f.from,
-		"from",
-		nil,
-		"deploy the release at `PATH` first, then update it to the manifests (repeatable)",
-	)
+	registerFrom(flags, &f.from)
 	flags.StringVar(&f.baseline, "baseline", "", "leave alone the findings that this JSON `REPORT` has")
 	completeFlag(cmd, "severity", severities)
 	completeFlag(cmd, "fail-on", failOnWords)

@@ -76,13 +76,7 @@ func (d *daemonSet) nodes(m *podTemplate) cluster.NodeSet {
 	return m.Eligible().Clone().Keep(d.sim.View.Registered()).Keep(d.only)
 }
 
-func (d *daemonSet) plans() []schedule.Plan {
-	var plans []schedule.Plan
-	for _, m := range d.podTemplates {
-		plans = append(plans, m.plan(nil, "", cluster.NoNode))
-	}
-	return plans
-}
+func (d *daemonSet) plans() []schedule.Plan { return plansOf(d.podTemplates) }
 
 func (d *daemonSet) adopt()                 {}
 func (d *daemonSet) sync()                  {}

@@ -1,10 +1,9 @@
 package control
 
 import (
-	"slices"
-
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/kube/schedule"
+	"github.com/berth/berth/internal/work"
 	"github.com/berth/berth/report"
 )
 
@@ -29,11 +28,7 @@ type event struct {
 }
 
 func (l *Log) record(e event) {
-	if l.events = l.events[:l.length]; len(l.events) == cap(l.events) {
-		// Append would let a long history grow by less, and copy it far more often.
-		l.events = slices.Grow(l.events, len(l.events)+4)
-	}
-	l.events = append(l.events, e)
+	l.events = append(work.Roomy(l.events[:l.length]), e)
 	l.state.SetCell(&l.length, l.length+1)
 }
 

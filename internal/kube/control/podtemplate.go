@@ -215,6 +215,14 @@ func (m *podTemplate) plan(own []*schedule.Claim, pod string, pin cluster.NodeID
 	return schedule.Plan{Template: m.Template, Claims: claims, Pin: pin}
 }
 
+// plansOf gives a plan for each pod template, with no claims of its own and no pin.
+func plansOf(podTemplates []*podTemplate) (plans []schedule.Plan) {
+	for _, m := range podTemplates {
+		plans = append(plans, m.plan(nil, "", cluster.NoNode))
+	}
+	return plans
+}
+
 // meet prepares a running pod for Start. It has the claims of its pod template, and own.
 func (ts *podTemplateSet) meet(
 	a *Actor,

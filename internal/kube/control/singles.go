@@ -34,13 +34,7 @@ func (b *builder) newSingles(a *Actor) *singles {
 	return s
 }
 
-func (s *singles) plans() []schedule.Plan {
-	var plans []schedule.Plan
-	for _, m := range s.podTemplates {
-		plans = append(plans, m.plan(nil, "", cluster.NoNode))
-	}
-	return plans
-}
+func (s *singles) plans() []schedule.Plan { return plansOf(s.podTemplates) }
 
 // adopt creates a bare pod from the manifests, in the place of one that differs.
 func (s *singles) adopt() {

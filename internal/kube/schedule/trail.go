@@ -1,6 +1,6 @@
 package schedule
 
-import "slices"
+import "github.com/berth/berth/internal/work"
 
 // trail holds what each edit overwrote. Each sort of edit has a stack of its own, so that none wastes memory.
 type trail struct {
@@ -37,15 +37,7 @@ type claimEdit struct {
 }
 
 func push[T any](t *trail, sort edit, stack *[]T, entry T) {
-	t.order, *stack = append(t.order, sort), append(roomy(*stack), entry)
-}
-
-// roomy doubles a full stack. Append would let a long one grow by less, and copy it far more often.
-func roomy[T any](stack []T) []T {
-	if len(stack) < cap(stack) {
-		return stack
-	}
-	return slices.Grow(stack, len(stack)+4)
+	t.order, *stack = append(t.order, sort), append(work.Roomy(*stack), entry)
 }
 
 func pop[T any](stack *[]T) T {
