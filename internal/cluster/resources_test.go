@@ -1,9 +1,11 @@
 package cluster_test
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	podresource "k8s.io/component-helpers/resource"
 
 	"github.com/berth/berth/internal/cluster"
 )
@@ -46,6 +48,36 @@ func TestRequests(t *testing.T) {
 		}
 		if places := requests.Of(corev1.ResourcePods); places != 1 {
 			t.Errorf("%s: it takes %d places on its node", c.name, places)
+		}
+	}
+}
+
+// Requests adds nothing up for a plain pod with one container. Each case is such a pod, or one field away from it.
+func TestOneContainerAsksWhatTheLibrarySays(t *testing.T) {
+	t.Parallel()
+	const resized = "[{name: a, resources: {requests: {cpu: 7, memory: 7Gi}}}]"
+	const second = "{name: b, resources: {requests: {cpu: 5, memory: 5Gi}}}"
+	for _, requests := range []string{
+		"cpu: 250m, memory: 64Mi", "cpu: 0, memory: 0", "cpu: 100u, memory: 1500m", "cpu: 9E, memory: 9E",
+		"cpu: 1, memory: 1G, ephemeral-storage: 1Gi, hugepages-2Mi: 4Mi, example.com/gpu: 2",
+	} {
+		own := "{name: a, resources: {requests: {" + requests + "}, limits: {cpu: 9E}}}"
+		one := "containers: [" + own + "]"
+		for _, c := range []struct{ spec, status string }{
+			{one, ""},
+			{"containers: [" + own + ", " + second + "]", ""},
+			{one + ", initContainers: [" + second + "]", ""},
+			{one + ", overhead: {cpu: 1}", ""},
+			{one + ", resources: {requests: {memory: 6Gi}}", ""},
+			{one, "containerStatuses: " + resized},
+		} {
+			p := read(t, pod("name: p", c.spec, c.status))[0].Value.(*corev1.Pod)
+			sum := podresource.PodRequests(p, podresource.PodResourcesOptions{UseStatusResources: true})
+			want := cluster.ResourcesOf(sum).Add(cluster.Resources{{Name: corev1.ResourcePods, Value: 1}}, 1)
+			weighs := cluster.Weight{CPU: want.Of(corev1.ResourceCPU), Memory: want.Of(corev1.ResourceMemory)}
+			if got, weight := cluster.Requests(p); !slices.Equal(got, want) || weight != weighs {
+				t.Errorf("%+v: it takes %v and weighs %v, want %v and %v", c, got, weight, want, weighs)
+			}
 		}
 	}
 }
