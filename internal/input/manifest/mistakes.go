@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,11 +86,15 @@ func untypedError(root *node) *Error {
 	return errorAt(root.line, "this object has no %s", missing)
 }
 
+// kindName is what the API server lets a kind be called: a DNS label, in any case.
+var kindName = regexp.MustCompile(`^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$`)
+
 // checkType catches a mistyped kind or version, which would pass as a custom resource and go unchecked.
 func (d *decoder) checkType(dr *draft) bool {
 	kind, group := kinds.Named(dr.meta.Kind), kinds.GroupOf(dr.meta.APIVersion)
+	isName := kindName.MatchString(dr.meta.Kind)
 	// The early versions of the kinds for devices have other fields. Whoever needs such an object says so.
-	if !isBuiltIn(dr.meta) || group == kind.Group && kinds.IsForDevices(kind.Kind) {
+	if isName && !isBuiltIn(dr.meta) || group == kind.Group && kinds.IsForDevices(kind.Kind) {
 		return true
 	}
 	if kind.BuiltIn() {
@@ -102,12 +107,16 @@ func (d *decoder) checkType(dr *draft) bool {
 	}
 	var known []string
 	for _, kind := range kinds.All() {
-		if kind.BuiltIn() {
+		if kind.BuiltIn() && isBuiltIn(dr.meta) || kind.Group == group {
 			known = append(known, kind.Kind)
 		}
 	}
 	if meant := spelling.Closest(dr.meta.Kind, slices.Sorted(slices.Values(known))); meant != "" {
 		d.fail(dr, "kind", "there is no such kind; did you mean %q?", meant)
+		return false
+	}
+	if !isName {
+		d.complain(dr, "kind", "there is no such kind; the name of one has only ASCII letters, digits and inner hyphens")
 		return false
 	}
 	// All the kinds of these groups that people write are typed or inert.

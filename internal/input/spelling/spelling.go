@@ -4,16 +4,18 @@ package spelling
 import (
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
-// Fold removes the differences of case and word separators.
+// Fold removes the differences of case, width, word separators and full stops.
 func Fold(s string) string {
 	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) {
+		if strings.ContainsRune("_-.。", r) || unicode.IsSpace(r) {
 			return -1
 		}
 		return r
-	}, strings.ToLower(s))
+	}, strings.ToLower(width.Fold.String(s)))
 }
 
 // Resembles reports whether typed is probably a slip for word.
