@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/input/edit"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/input/source"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/control"
 	"github.com/berth/berth/topology"
 )
@@ -168,9 +169,18 @@ func (p *planner) fit(o *manifest.Object) error {
 		p.warn(o, "left as it is: %s", why)
 		return err
 	}
-	fitted := *o
-	fitted.Value = o.Value.DeepCopyObject()
+	// The patch starts from the replicas that an apply leaves, so that a change to 1 is written too.
+	applied, known := *o, p.catalog.Workload(o.Ref)
+	if o.OmitsReplicas() {
+		applied.Value = o.Value.DeepCopyObject()
+		*kinds.Of(applied.Value).Scale = int32(known.Latest().Definition().Replicas)
+	}
+	fitted := applied
+	fitted.Value = applied.Value.DeepCopyObject()
 	w, _ := cluster.WorkloadOf(&fitted)
+	if _, most, ok := known.Scale(); ok {
+		w.Replicas = int(most)
+	}
 	if deployment, ok := fitted.Value.(*appsv1.Deployment); ok {
 		if err := p.fitDeployment(w, deployment); err != nil {
 			return err
@@ -179,7 +189,7 @@ func (p *planner) fit(o *manifest.Object) error {
 		p.fitSpread(w)
 		p.warnOfLimit(w)
 	}
-	return p.record(o, fitted.Value)
+	return p.record(&applied, fitted.Value)
 }
 
 // whyNotEditable finds the objects that are not written as what berth reads them as.
