@@ -148,6 +148,8 @@ func (s *situation) forNode(o *manifest.Object, node *corev1.Node, field path) {
 			}
 			return wording{"lift the cordon", "whatever the node was cordoned for"}
 		})
+	case field.under("metadata", "annotations", doNotDisrupt):
+		s.allowDisruption(o, field, "Karpenter may replace or remove the node at any time")
 	case field.under("spec", "taints", "*") && s.own != nil && s.Effect != report.Outage:
 		// Kubernetes puts its own taints on nodes that cannot run pods.
 		if taint := item(node.Spec.Taints, field[2]); taint != nil && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") {

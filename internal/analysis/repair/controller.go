@@ -31,19 +31,20 @@ func (s *situation) forControllerField(w *workload, field path) {
 			return wording{"set podManagementPolicy to Parallel", "the pods start and stop in any order"}
 		})
 	case len(field) > 0 && field.last() == doNotDisrupt:
-		s.edit(w.Object, costLastResort, func(d *draft) wording {
-			keep := field.parent().parent()
-			if w.InCluster() {
-				// Of a cluster's annotations berth has only a few.
-				keep = field.parent()
-			}
-			d.prune(field, keep)
-			return wording{
-				"drop the annotation " + doNotDisrupt,
-				"Karpenter may evict the pods whenever it replaces or removes a node",
-			}
-		})
+		s.allowDisruption(w.Object, field, "Karpenter may evict the pods whenever it replaces or removes a node")
 	}
+}
+
+func (s *situation) allowDisruption(o *manifest.Object, annotation path, givesUp string) {
+	s.edit(o, costLastResort, func(d *draft) wording {
+		keep := annotation.parent().parent()
+		if o.InCluster() {
+			// Of a cluster's annotations berth has only a few.
+			keep = annotation.parent()
+		}
+		d.prune(annotation, keep)
+		return wording{"drop the annotation " + doNotDisrupt, givesUp}
+	})
 }
 
 // forStrategy lets an old pod stop before a new one runs.

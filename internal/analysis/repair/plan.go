@@ -55,6 +55,11 @@ func (s step) onlyChangesPace() bool {
 	})
 }
 
+// givesUpRule is false for Karpenter's annotation, which is a last resort and yet places no pod.
+func (s step) givesUpRule() bool {
+	return s.cost >= costLastResort && (len(s.fields) != 1 || s.fields[0].last() != doNotDisrupt)
+}
+
 // plan is steps in the order in which they are taken.
 type plan []step
 

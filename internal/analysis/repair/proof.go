@@ -141,7 +141,8 @@ func (t *trial) hasUnsaid(found trouble, steps plan) bool {
 	}
 	w := t.sized(t.object(found.workload))
 	return w != nil && w.Replicas == 1 ||
-		found.Severity == report.Note && t.loaded.object(found.workload) != nil && !steps.reaches(costLastResort)
+		found.Severity == report.Note && t.loaded.object(found.workload) != nil &&
+			!slices.ContainsFunc(steps, step.givesUpRule)
 }
 
 // describe notes what a fix leaves open.

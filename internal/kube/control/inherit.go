@@ -279,6 +279,10 @@ func (c *Catalog) sameTemplate(old, next definition, trimmed bool) bool {
 		return maps.Equal(old.Annotations, next.Annotations) &&
 			equality.Semantic.DeepEqual(old.origin.Written, next.origin.Written)
 	}
+	// Other annotations that are left out are taken to stay, but this one decides an upgrade.
+	if old.Annotations[doNotDisrupt] == "true" && next.Annotations[doNotDisrupt] != "true" {
+		return false
+	}
 	a, b := comparedPart(old), comparedPart(next)
 	if !c.View.LacksEvidence {
 		// An apply leaves the annotations that others have added.

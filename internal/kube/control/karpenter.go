@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/cluster/autoscale"
 	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube/schedule"
 )
 
@@ -122,12 +123,21 @@ func annotationOf(w *Workload) (fact.Fact, bool) {
 		marked.Field = fact.Entry(defined.Field("metadata.annotations"), doNotDisrupt)
 		return marked, true
 	}
-	i := slices.IndexFunc(w.Running, func(pod *cluster.Pod) bool { return pod.Annotations[doNotDisrupt] == "true" })
-	if i < 0 || latest.Revision.Number > 0 {
-		return marked, false
+	for i, pod := range w.Running {
+		if pod.Annotations[doNotDisrupt] == "true" && w.outlastsDeploy(w.revisionOf[i]) {
+			marked.Object, marked.Field = pod.Object, fact.Entry("metadata.annotations", doNotDisrupt)
+			return marked, true
+		}
 	}
-	marked.Object, marked.Field = w.Running[i].Object, fact.Entry("metadata.annotations", doNotDisrupt)
-	return marked, true
+	return marked, false
+}
+
+// outlastsDeploy reports whether running pods of a revision may be left as they are by the manifests.
+func (w *Workload) outlastsDeploy(revision *Revision) bool {
+	latest := w.Latest()
+	update := latest.Definition().Update
+	byHand := w.Manager != Bare && w.Manager != Job && (update.Order == kinds.OnDelete || update.Partition > 0)
+	return latest.Stage == Live || revision == latest.Revision || latest.paused || byHand
 }
 
 // overdue reports whether Karpenter deletes a pod that its budget will not let go.
