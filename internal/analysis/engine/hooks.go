@@ -70,7 +70,20 @@ func phasesOf(o *manifest.Object) (phases phase) {
 			phases |= both
 		}
 	}
+	if off := disabledIn(o.Release()); phases&off != 0 {
+		return phases&^off | never
+	}
 	return phases
+}
+
+func disabledIn(release manifest.Release) (off phase) {
+	if release.NoInstallHooks {
+		off |= installing
+	}
+	if release.NoUpgradeHooks {
+		off |= upgrading
+	}
+	return off
 }
 
 // isPassing reports whether an object is a hook that ends, or is never made. Helm waits only for Jobs and Pods.

@@ -37,23 +37,40 @@ spec:
     spec: {restartPolicy: Never, containers: [{name: hook, image: hook}]}
 `
 
+type released struct {
+	manifest.Source
+	release manifest.Release
+}
+
+func (r released) Release() manifest.Release { return r.release }
+
 func TestHooksRunInTheirPhases(t *testing.T) {
 	shapes, err := shape.Select([]string{shape.Default})
 	if err != nil {
 		t.Fatal(err)
 	}
+	const both = "helm.sh/hook: 'post-install, pre-upgrade'"
+	var plain manifest.Release
+	noInstall := manifest.Release{Tool: manifest.Helm, NoInstallHooks: true}
+	noUpgrade := manifest.Release{Tool: manifest.Helm, NoUpgradeHooks: true}
 	for _, tc := range []struct {
 		annotation string
+		release    manifest.Release
 		upgrade    bool
 		want       string
 	}{
-		{"helm.sh/hook: pre-install", false, "deploy"},
-		{"helm.sh/hook: pre-install", true, ""},
-		{"helm.sh/hook: post-install", false, "deploy pending always"},
-		{"helm.sh/hook: pre-upgrade", true, "deploy pending always"},
-		{"helm.sh/hook: 'pre-install, pre-upgrade'", false, "deploy rollout pending always"},
-		{"helm.sh/hook: pre-delete", false, ""},
-		{"argocd.argoproj.io/hook: PostSync", true, "deploy pending always"},
+		{"helm.sh/hook: pre-install", plain, false, "deploy"},
+		{"helm.sh/hook: pre-install", plain, true, ""},
+		{"helm.sh/hook: post-install", plain, false, "deploy pending always"},
+		{"helm.sh/hook: pre-upgrade", plain, true, "deploy pending always"},
+		{"helm.sh/hook: 'pre-install, pre-upgrade'", plain, false, "deploy rollout pending always"},
+		{"helm.sh/hook: pre-delete", plain, false, ""},
+		{"argocd.argoproj.io/hook: PostSync", plain, true, "deploy pending always"},
+		{"helm.sh/hook: post-install", noInstall, false, ""},
+		{both, noInstall, false, "rollout pending always"},
+		{both, noInstall, true, "deploy pending always"},
+		{both, noUpgrade, false, "deploy pending always"},
+		{both, noUpgrade, true, ""},
 	} {
 		set, err := manifest.Read(
 			"release.yaml",
@@ -62,6 +79,9 @@ func TestHooksRunInTheirPhases(t *testing.T) {
 		)
 		if err != nil {
 			t.Fatal(err)
+		}
+		for _, o := range set.Objects {
+			o.Source = released{o.Source, tc.release}
 		}
 		request := engine.Request{
 			Apply:     set.Objects,
@@ -84,7 +104,7 @@ func TestHooksRunInTheirPhases(t *testing.T) {
 			}
 		}
 		if strings.Join(got, " ") != tc.want {
-			t.Errorf("%s (an upgrade: %v) gives %q, want %q", tc.annotation, tc.upgrade, got, tc.want)
+			t.Errorf("%+v gives %q", tc, got)
 		}
 	}
 }

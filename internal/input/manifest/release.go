@@ -4,6 +4,8 @@ package manifest
 type Release struct {
 	Name string
 	Tool Tool
+	// These are set where the tool is told to run no hooks.
+	NoInstallHooks, NoUpgradeHooks bool
 }
 
 // Tool is what applies a release, and so decides what becomes of its hooks.

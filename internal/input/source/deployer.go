@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth/berth/internal/input/manifest"
+	"github.com/berth/berth/internal/input/spelling"
 )
 
 // tool says how one kind of object deploys others.
@@ -62,7 +63,7 @@ func toolOf(o *manifest.Object) tool {
 		return refusing("berth does not render this kind; pipe what it deploys to `berth check -`")
 	}
 	for _, meant := range []schema.GroupKind{fluxKustomizationKind, helmReleaseKind, applicationKind, applicationSetKind} {
-		if kind.Group == meant.Group && strings.EqualFold(kind.Kind, meant.Kind) {
+		if kind.Group == meant.Group && spelling.Resembles(kind.Kind, meant.Kind) {
 			return refusing("its kind must be written " + meant.Kind)
 		}
 	}
@@ -86,9 +87,10 @@ type deployer struct {
 	// home is its folder, where it deploys the entry point itself.
 	home string
 
-	parts []*part
-	err   error
-	reach reach
+	parts    []*part
+	err      error
+	reach    reach
+	absences []absence
 	// inputs holds what it took from other objects.
 	inputs string
 	// asksForClusters is true once it has read which clusters Argo CD knows.
@@ -148,10 +150,12 @@ func decodeJSON(value, into any) error {
 	return fmt.Errorf("its field %s cannot be a %s", cmp.Or(strings.Join(written, "."), "spec"), mistyped.Value)
 }
 
-func (d *deployer) warn(field, message string) {
+func (d *deployer) warn(field, message string) { d.parts = append(d.parts, d.warning(field, message)) }
+
+func (d *deployer) warning(field, message string) *part {
 	at := d.Locate(field)
 	warning := manifest.Warning{File: at.File, Line: at.Line, Message: d.title() + ": " + message}
-	d.parts = append(d.parts, &part{Set: &manifest.Set{Warnings: []manifest.Warning{warning}}})
+	return &part{Set: &manifest.Set{Warnings: []manifest.Warning{warning}}}
 }
 
 // claim keeps a folder that could not be rendered from being checked without its settings.

@@ -201,12 +201,14 @@ func componentsOf(t *tree, folder string, components []string, mayBeMissing bool
 // variables gathers the values of postBuild. Those written in place win, and of the others the later.
 func (d *deployer) variables(spec fluxKustomization, built []byte) map[string]string {
 	values := map[string]string{}
-	for _, from := range spec.PostBuild.SubstituteFrom {
+	for i, from := range spec.PostBuild.SubstituteFrom {
 		ref := d.refOf(from)
 		var data map[string]string
 		if known := d.lookUp(ref); known != nil {
 			data = known.data()
-		} else if data = dataIn(documents("", built), ref); len(data) == 0 && !from.Optional {
+		} else if data = dataIn(documents("", built), ref); len(data) == 0 && from.Optional {
+			d.goWithout(fmt.Sprintf("spec.postBuild.substituteFrom[%d]", i), ref)
+		} else if len(data) == 0 {
 			message := fmt.Sprintf("%s %s/%s is not in the repository; "+
 				"a variable that it would set has its default, unless --var gives it", ref.Kind, ref.Namespace, ref.Name)
 			d.parts = append(d.parts, &part{Set: &manifest.Set{Warnings: []manifest.Warning{{Message: message}}}})

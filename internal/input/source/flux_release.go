@@ -94,7 +94,11 @@ func (d *deployer) renderHelmRelease(ctx context.Context) error {
 		}
 		return text, nil
 	}
-	return cmp.Or(d.install(ctx, r, Release{Name: d.String(), Tool: manifest.Helm}), d.dependencyCycle())
+	of := Release{
+		Name: d.String(), Tool: manifest.Helm,
+		NoInstallHooks: spec.Install.DisableHooks, NoUpgradeHooks: spec.Upgrade.DisableHooks,
+	}
+	return cmp.Or(d.install(ctx, r, of), d.dependencyCycle())
 }
 
 // releaseName is [targetNamespace-]name, cut to the 53 characters that Helm allows as Flux cuts it.
@@ -111,7 +115,7 @@ func releaseName(name string, spec helmRelease) string {
 
 func (d *deployer) releaseValues(spec helmRelease) (layers []*layer, _ error) {
 	var aboveInline []*layer
-	for _, from := range spec.ValuesFrom {
+	for i, from := range spec.ValuesFrom {
 		ref, key := d.refOf(from.fluxReference), cmp.Or(from.ValuesKey, helm.ValuesFile)
 		known, text, found := d.lookUp(ref), "", false
 		if known != nil {
@@ -119,6 +123,7 @@ func (d *deployer) releaseValues(spec helmRelease) (layers []*layer, _ error) {
 		}
 		switch readable := found && !isEncrypted(text); {
 		case !found && from.Optional:
+			d.goWithout(fmt.Sprintf("spec.valuesFrom[%d]", i), ref)
 		case from.TargetPath != "":
 			if !readable {
 				given, isGiven := d.repo.Vars[key]

@@ -1,9 +1,11 @@
 package source_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/input/source"
 )
 
@@ -271,6 +273,14 @@ func TestHelmReleases(t *testing.T) {
 			},
 		},
 		{
+			name: "a misspelt kind is named",
+			tree: files{
+				"c/all.yaml": strings.Replace(helmRelease("a"), "HelmRelease", "HelmRelase", 1) + workload("web", "1"),
+			},
+			groups:  []string{": default/web=1"},
+			leftOut: []string{"its kind must be written HelmRelease"},
+		},
+		{
 			name: "a named file supplies them",
 			tree: withChart(files{
 				"c/all.yaml": helmRelease(
@@ -392,4 +402,16 @@ func TestAFailedBuildNamesItsFileAndLine(t *testing.T) {
 			leftOut: []string{"a/web.yaml: kustomize failed: it is listed as a resource"},
 		},
 	})
+}
+
+func TestAHelmReleaseSaysWhichHooksAreDisabled(t *testing.T) {
+	useHelm(t)
+	for _, action := range []string{"install", "upgrade"} {
+		tree := withChart(files{"c/all.yaml": helmRelease("a", action+": {disableHooks: true}")})
+		objects := find(t, situation{tree: tree}).Groups[0].Objects
+		got := objects[slices.IndexFunc(objects, func(o *manifest.Object) bool { return o.Kind == "Deployment" })].Release()
+		if got.NoInstallHooks != (action == "install") || got.NoUpgradeHooks != (action == "upgrade") {
+			t.Errorf("%s.disableHooks gives %+v", action, got)
+		}
+	}
 }

@@ -30,6 +30,7 @@ type unit struct {
 	parts      []*part
 	failures   []failure
 	passedOver []manifest.Warning
+	absences   []absence
 	reach      reach
 
 	known    knowledge
@@ -156,6 +157,7 @@ func (u *unit) follow(ctx context.Context) {
 			}
 		}
 		if !learned || passes == maxPasses || ctx.Err() != nil {
+			u.warnOfAbsences()
 			u.joinDestinations()
 			return
 		}
@@ -310,7 +312,7 @@ func (u *unit) take(d *deployer) []*deployer {
 	for _, p := range d.parts {
 		p.cluster = d.cluster
 	}
-	u.parts = append(u.parts, d.parts...)
+	u.parts, u.absences = append(u.parts, d.parts...), append(u.absences, d.absences...)
 	u.known.add(d.cluster, d.parts...)
 	return u.deployersIn(d.parts, d)
 }
