@@ -188,6 +188,7 @@ func (r *run) judgeHook(
 	}, []Selection{
 		{Scenario: report.Deploy},
 	}, nil
+	request.whole = &r.Request
 	var requests []Request
 	if runsBefore {
 		request.Apply = append(

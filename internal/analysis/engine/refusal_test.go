@@ -45,12 +45,15 @@ func TestRefusedObjects(t *testing.T) {
 	}
 	const elastic = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: s}, " +
 		"provisioner: p, allowVolumeExpansion: true}"
+	const driven = "{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: a}, spec: {drivers: [{name: p, nodeID: a}]}}"
 	small, full := list(claim("c", 1), claim("d", 1), claim("e", 1)), limit("requests.storage", 13, 0)
 	stored := append(list(elastic, full), small...)
 	const c, d, e = "PersistentVolumeClaim/default/c deploy", "PersistentVolumeClaim/default/d deploy", "PersistentVolumeClaim/default/e deploy"
 	const set = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 2, selector: {matchLabels: {a: b}}, " +
 		"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}, volumeClaimTemplates: " +
 		"[{metadata: {name: v}, spec: {storageClassName: s, accessModes: [ReadWriteMany], resources: {requests: {storage: 3}}}}]}}"
+	const hook = "{apiVersion: batch/v1, kind: Job, metadata: {name: h, annotations: {helm.sh/hook: post-install}}, " +
+		"spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}"
 	const sets = "count/replicasets.apps"
 	a, b, next := app("a", "v1", "", ""), app("b", "v1", "", ""), app("a", "v2", "", "")
 	for _, tc := range []struct {
@@ -87,6 +90,27 @@ func TestRefusedObjects(t *testing.T) {
 			want:  map[string]string{"a deploy": "rejected always"}},
 		{name: "one grows beside a StatefulSet's new ones", cluster: stored, apply: list(claim("c", 6), set),
 			want: map[string]string{c: "rejected sometimes", "StatefulSet/default/db deploy": "rejected sometimes"}},
+		{name: "a status counts the previous claims", cluster: list(elastic, limit("requests.storage", 13, 11)),
+			from: list(claim("c", 10)), apply: list(claim("c", 12))},
+		{name: "and those of others", cluster: list(elastic, limit("requests.storage", 13, 12)),
+			from: list(claim("c", 10)), apply: list(claim("c", 12)), want: map[string]string{c: "rejected always"}},
+		{name: "and one that does not grow", cluster: list(elastic, limit("requests.storage", 13, 10)),
+			from: list(claim("c", 5), claim("d", 5)), apply: list(claim("c", 9), claim("d", 5)),
+			want: map[string]string{c: "rejected always"}},
+		{name: "a status too small to count them", cluster: list(elastic, limit("requests.storage", 13, 2)),
+			from: list(claim("c", 10)), apply: list(claim("c", 12)), want: map[string]string{c: "rejected always"}},
+		{name: "it counts a StatefulSet's", cluster: list(elastic, driven, limit("requests.storage", 8, 7)),
+			from: list(set, small[0]), apply: list(set, claim("c", 2)),
+			want: map[string]string{"StatefulSet/default/db deploy": "unmodelled"}},
+		{name: "the previous pods", cluster: list(limit("pods", 2, 1)), from: list(a), apply: list(next),
+			want: map[string]string{"a deploy": "unmodelled"}},
+		{name: "beside others", cluster: list(limit("pods", 2, 2)), from: list(a), apply: list(next),
+			want: map[string]string{"a deploy": "rejected always"}},
+		{name: "the previous ReplicaSet", cluster: list(limit(sets, 3, 1)), from: list(a), apply: list(next),
+			want: map[string]string{"a deploy": "unmodelled"}},
+		{name: "but not the manifests before their hook", cluster: list(limit("pods", 2, 1)),
+			apply: list(app("a", "v1", "strategy: {type: Recreate}", ""), hook),
+			want:  map[string]string{"Job/default/h deploy": "rejected always"}},
 		{name: "a class that a workload uses", cluster: []string{class(1)},
 			apply: []string{class(2), app("a", "v1", "", "priorityClassName: high"), b},
 			want:  map[string]string{"a deploy": "rejected always"}},

@@ -45,6 +45,9 @@ type Request struct {
 	// Progress, if set, is told how many units of work are done. It may be
 	// called from several goroutines.
 	Progress func(done, total int)
+
+	// whole is set in the question about one hook, whose From may stand for manifests that do not run yet.
+	whole *Request
 }
 
 // Selection is a scenario, with the node or zone that it is limited to, if any.

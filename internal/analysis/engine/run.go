@@ -59,7 +59,7 @@ func (m *Model) newRun(request Request) (*run, error) {
 		}
 	}
 	r := &run{Request: request, model: m}
-	catalog := control.NewCatalog(m.cluster, request.From, request.Apply)
+	catalog := request.catalog(m.cluster)
 	switch {
 	case len(request.Only) > 0:
 		r.subjects = slices.DeleteFunc(
@@ -111,7 +111,7 @@ func (r *run) withSpares(upgrades, grows bool) *search.Explorer {
 	if upgrades {
 		options.Waves = r.waves(c)
 	}
-	return r.explorer(control.NewCatalog(c, r.From, r.Apply), options)
+	return r.explorer(r.catalog(c), options)
 }
 
 // explorerFor returns the explorer that plays a scenario.

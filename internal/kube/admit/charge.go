@@ -80,7 +80,17 @@ func ClaimCharge(quota *corev1.ResourceQuota, claim *schedule.Request) Charge {
 	return c
 }
 
-// Used returns what the cluster's pods and claims take of a quota.
+// ChargeOf is ClaimCharge for a claim as it is written.
+func ChargeOf(view *cluster.View, quota *corev1.ResourceQuota, claim *corev1.PersistentVolumeClaim) Charge {
+	return chargeAt(view, quota, claim, sizeOf(claim))
+}
+
+func chargeAt(view *cluster.View, quota *corev1.ResourceQuota, claim *corev1.PersistentVolumeClaim, size int64) Charge {
+	class, _ := schedule.ClassOf(view, claim)
+	return ClaimCharge(quota, &schedule.Request{Source: schedule.ClaimSource{Claim: claim}, Class: class, Size: size})
+}
+
+// Used returns what the cluster's pods and claims take of a quota, as far as they are at hand.
 func Used(view *cluster.View, quota *corev1.ResourceQuota) Charge {
 	used := Charge{}
 	for _, pod := range view.PodsIn(quota.Namespace) {
@@ -95,21 +105,25 @@ func Used(view *cluster.View, quota *corev1.ResourceQuota) Charge {
 	claims := cluster.Each[*corev1.PersistentVolumeClaim](view, "PersistentVolumeClaim", quota.Namespace)
 	for claim, object := range claims {
 		if !view.Applied(object) {
-			class, _ := schedule.ClassOf(view, claim)
 			// An expansion that was taken back still counts.
 			size := max(sizeOf(claim), cluster.ValueOf(corev1.ResourceStorage, *claim.Status.AllocatedResources.Storage()))
-			request := &schedule.Request{Source: schedule.ClaimSource{Claim: claim}, Class: class, Size: size}
-			used.Add(ClaimCharge(quota, request), 1)
+			used.Add(chargeAt(view, quota, claim, size), 1)
 		}
 	}
+	return used
+}
+
+// Reported returns a quota's status, where only that tells of the namespace's pods. It is empty otherwise.
+func Reported(view *cluster.View, quota *corev1.ResourceQuota) Charge {
+	reported := Charge{}
 	if !view.Complete && !showsUsers(view, quota.Namespace) {
 		ref := manifest.Ref{Kind: "ResourceQuota", Namespace: quota.Namespace, Name: quota.Name}
 		for name, amount := range reportedUse(view, ref) {
 			resource, _ := quotaResource(name)
-			used[name] = max(used[name], cluster.ValueOf(resource, amount))
+			reported[name] = cluster.ValueOf(resource, amount)
 		}
 	}
-	return used
+	return reported
 }
 
 // showsUsers reports whether a dump has any pod or workload of a namespace.

@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/internal/kube/schedule"
 )
 
 // ClaimChange is a claim that a release makes or enlarges.
@@ -21,26 +19,45 @@ type ClaimChange struct {
 	Object *manifest.Object
 	Path   string
 	Claim  *corev1.PersistentVolumeClaim
-	// Old is nil for a new claim. Unlisted is true if Old is not among the cluster's claims.
-	Old      *corev1.PersistentVolumeClaim
-	Unlisted bool
+	// Old is nil for a new claim.
+	Old *corev1.PersistentVolumeClaim
 }
 
 // Grows reports whether the claim exists, and asks for more.
 func (c ClaimChange) Grows() bool { return c.Old != nil && sizeOf(c.Claim) > sizeOf(c.Old) }
 
-// charges returns what the claim holds of a quota beside the cluster's, and what the change adds.
-func (c ClaimChange) charges(view *cluster.View, quota *corev1.ResourceQuota) (held, added Charge) {
-	request := schedule.Request{Source: schedule.ClaimSource{Claim: cmp.Or(c.Old, c.Claim)}}
-	request.Class, _ = schedule.ClassOf(view, request.Source.Claim)
-	if c.Old != nil {
-		request.Size = sizeOf(c.Old)
+// added returns what the change adds to a quota. Only its entries on storage are of use.
+func (c ClaimChange) added(view *cluster.View, quota *corev1.ResourceQuota) Charge {
+	if c.Old == nil {
+		return ChargeOf(view, quota, c.Claim)
 	}
-	if c.Unlisted {
-		held = ClaimCharge(quota, &request)
+	return chargeAt(view, quota, c.Old, sizeOf(c.Claim)-sizeOf(c.Old))
+}
+
+// Held gives what is taken of a quota before the manifests are applied. The result is not to be changed.
+type Held func(quota *manifest.Object) Charge
+
+// storageLimit is an entry of a quota on storage.
+type storageLimit struct {
+	fact.Fact
+	quota *corev1.ResourceQuota
+	name  corev1.ResourceName
+	room  int64
+}
+
+func storageLimits(view *cluster.View, namespace string, held Held) (limits []storageLimit) {
+	for quota, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", namespace) {
+		used := held(object)
+		q := NewQuota(object, used, nil)
+		for _, name := range q.names {
+			if strings.HasSuffix(string(name), string(corev1.ResourceRequestsStorage)) {
+				says := fact.Saying(q.describe(name, used[name]))
+				entry := fact.Fact{Object: object, Field: fact.Entry("spec.hard", string(name)), Says: says}
+				limits = append(limits, storageLimit{entry, quota, name, q.Room[name]})
+			}
+		}
 	}
-	request.Size = sizeOf(c.Claim) - request.Size
-	return held, ClaimCharge(quota, &request)
+	return limits
 }
 
 // Contest is a quota on storage that has room for each of several claims, and not for all. Some of them grow.
@@ -61,37 +78,18 @@ func (c Contest) Dooms(refs []manifest.Ref) bool {
 }
 
 // Contests holds the changes to a namespace's claims to its quotas together.
-func Contests(view *cluster.View, namespace string, changes []ClaimChange) (contests []Contest) {
-	for quota, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", namespace) {
-		used, added := Used(view, quota), make([]Charge, len(changes))
+func Contests(view *cluster.View, namespace string, changes []ClaimChange, held Held) (contests []Contest) {
+	for _, limit := range storageLimits(view, namespace, held) {
+		sizes := make([]int64, len(changes))
 		for i, change := range changes {
-			var held Charge
-			held, added[i] = change.charges(view, quota)
-			used.Add(held, 1)
+			sizes[i] = change.added(view, limit.quota)[limit.name]
 		}
-		q := NewQuota(object, used, nil)
-		for _, name := range q.names {
-			if !isStorage(name) {
-				continue
-			}
-			sizes := make([]int64, len(changes))
-			for i := range changes {
-				sizes[i] = added[i][name]
-			}
-			limit := fact.Fact{
-				Object: object, Field: fact.Entry("spec.hard", string(name)), Says: fact.Saying(q.describe(name, used[name])),
-			}
-			why := fmt.Sprintf("would together exceed the %s of quota %s", name, quota.Name)
-			if contest := newContest(changes, sizes, q.Room[name], why, limit); len(contest.Refusals) > 0 {
-				contests = append(contests, contest)
-			}
+		why := fmt.Sprintf("would together exceed the %s of quota %s", limit.name, limit.quota.Name)
+		if contest := newContest(changes, sizes, limit.room, why, limit.Fact); len(contest.Refusals) > 0 {
+			contests = append(contests, contest)
 		}
 	}
 	return contests
-}
-
-func isStorage(name corev1.ResourceName) bool {
-	return strings.HasSuffix(string(name), string(corev1.ResourceRequestsStorage))
 }
 
 func newContest(changes []ClaimChange, sizes []int64, room int64, why string, limit fact.Fact) Contest {

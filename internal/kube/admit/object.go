@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,12 +10,13 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/internal/kube/schedule"
 )
 
 // ObjectRefusal returns why the API server refuses a manifest, or nil. Before gives an object as
 // it is until the manifests are applied, or nil.
-func ObjectRefusal(view *cluster.View, next *manifest.Object, before func(manifest.Ref) *manifest.Object) *Refusal {
+func ObjectRefusal(
+	view *cluster.View, next *manifest.Object, before func(manifest.Ref) *manifest.Object, held Held,
+) *Refusal {
 	old := before(next.Ref)
 	if old != nil {
 		if refusal := UpdateRefusal(view, old, next); refusal != nil {
@@ -28,7 +30,7 @@ func ObjectRefusal(view *cluster.View, next *manifest.Object, before func(manife
 		}
 	case *corev1.PersistentVolumeClaim:
 		if was := manifest.As[corev1.PersistentVolumeClaim](old); was != nil && sizeOf(value) > sizeOf(was) {
-			return growthRefusal(view, was, next)
+			return growthRefusal(view, was, next, held)
 		}
 	}
 	return nil
@@ -57,8 +59,9 @@ func sizeOf(claim *corev1.PersistentVolumeClaim) int64 {
 }
 
 // growthRefusal holds a claim's new size to the LimitRanges, and what it adds to the quotas.
-func growthRefusal(view *cluster.View, old *corev1.PersistentVolumeClaim, next *manifest.Object) *Refusal {
-	size := sizeOf(next.Value.(*corev1.PersistentVolumeClaim))
+func growthRefusal(view *cluster.View, old *corev1.PersistentVolumeClaim, next *manifest.Object, held Held) *Refusal {
+	claim := next.Value.(*corev1.PersistentVolumeClaim)
+	size := sizeOf(claim)
 	refuse := func(why string, causes ...fact.Fact) *Refusal {
 		says := fact.Saying("grows to " + cluster.Amount{Name: corev1.ResourceStorage, Value: size}.String())
 		return &Refusal{
@@ -70,21 +73,12 @@ func growthRefusal(view *cluster.View, old *corev1.PersistentVolumeClaim, next *
 	if problem := ClaimRefusal(view, facts, next.Namespace, size); problem != "" {
 		return refuse(problem, facts.Seen()...)
 	}
-	growth := &schedule.Request{Source: schedule.ClaimSource{Claim: old}, Size: size}
-	growth.Class, _ = schedule.ClassOf(view, old)
 	// The quotas hold the cluster's claim, whatever size a previous release states.
-	if listed := manifest.As[corev1.PersistentVolumeClaim](view.Existing(next.Ref)); listed != nil {
-		growth.Size = max(size-sizeOf(listed), 0)
-	}
-	for quota, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", next.Namespace) {
-		used, charge := Used(view, quota), ClaimCharge(quota, growth)
-		q := NewQuota(object, used, nil)
-		for _, name := range q.names {
-			if isStorage(name) && charge[name] > max(q.Room[name], 0) {
-				return refuse(fmt.Sprintf("would exceed the %s of quota %s", name, quota.Name), fact.Fact{
-					Object: object, Field: fact.Entry("spec.hard", string(name)), Says: fact.Saying(q.describe(name, used[name])),
-				})
-			}
+	listed := manifest.As[corev1.PersistentVolumeClaim](view.Existing(next.Ref))
+	growth := ClaimChange{Claim: claim, Old: cmp.Or(listed, old)}
+	for _, limit := range storageLimits(view, next.Namespace, held) {
+		if growth.added(view, limit.quota)[limit.name] > max(limit.room, 0) {
+			return refuse(fmt.Sprintf("would exceed the %s of quota %s", limit.name, limit.quota.Name), limit.Fact)
 		}
 	}
 	return nil

@@ -123,7 +123,13 @@ func TestObjects(t *testing.T) {
 			if tc.from != "" {
 				before = func(manifest.Ref) *manifest.Object { return readAll(t, tc.from, "", manifest.Manifests)[0] }
 			}
-			if refusal := admit.ObjectRefusal(view, readAll(t, tc.next, "", manifest.Manifests)[0], before); refusal != nil {
+			held := func(q *manifest.Object) admit.Charge { return admit.Used(view, q.Value.(*corev1.ResourceQuota)) }
+			if refusal := admit.ObjectRefusal(
+				view,
+				readAll(t, tc.next, "", manifest.Manifests)[0],
+				before,
+				held,
+			); refusal != nil {
 				got = refusal
 			}
 			for _, cause := range got.Causes {
@@ -149,7 +155,7 @@ func TestAQuotaTellsOfPodsThatADumpLeavesOut(t *testing.T) {
 	} {
 		view := viewOf(t, quota("requests.cpu: 3", "requests.cpu: 2")+tc.beside, "")
 		q, _ := cluster.Get[*corev1.ResourceQuota](view, "ResourceQuota", "default", "q")
-		if got := admit.Used(view, q)["requests.cpu"]; got != tc.want {
+		if got := admit.Reported(view, q)["requests.cpu"]; got != tc.want {
 			t.Errorf("%s: %d is used, want %d", name, got, tc.want)
 		}
 	}

@@ -60,7 +60,10 @@ func (c *Catalog) wakes(w *Workload) bool {
 
 // Scaled returns a catalog in which one workload has another number of replicas in its latest release.
 func (c *Catalog) Scaled(ref manifest.Ref, replicas int32) *Catalog {
-	scaled := &Catalog{View: c.View, before: c.before, previous: c.previous, applied: c.applied, unscaled: c}
+	scaled := &Catalog{
+		View: c.View, Running: c.Running, earlier: c.earlier, before: c.before, previous: c.previous, applied: c.applied,
+		unscaled: c,
+	}
 	scaled.scaled = c.Workload(ref).ScaledTo(replicas)
 	return scaled
 }

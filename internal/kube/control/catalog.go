@@ -18,13 +18,18 @@ import (
 // It builds each at first use, so that one question costs little on a large cluster.
 type Catalog struct {
 	View *cluster.View
+	// Running is the release that a quota's status may count. It is the previous one, unless set before the first use.
+	Running []*manifest.Object
+	// earlier holds all of the previous release.
+	earlier []*manifest.Object
 	// before is nil, or has the policies of the previous release.
 	before *cluster.View
 
 	previous, applied map[manifest.Ref]*manifest.Object
 	workloads         cluster.Memo[manifest.Ref, *Workload]
 	storage           cluster.Memo[*Workload, StorageUse]
-	quotaUse          cluster.Memo[*manifest.Object, admit.Charge]
+	quotaUse          cluster.Memo[*manifest.Object, quotaUse]
+	quotaHeld         cluster.Memo[*manifest.Object, admit.Charge]
 	unexplained       cluster.Memo[*Workload, string]
 	ordinalTerms      cluster.Memo[struct{}, []*cluster.Term]
 	ordinalsRead      cluster.Memo[struct{}, bool]
@@ -52,7 +57,7 @@ func NewCatalog(c *cluster.Cluster, previous, applied []*manifest.Object) *Catal
 	}
 	return &Catalog{
 		View: c.Applying(slices.Concat(previous, applied)), before: viewBefore(c, previous, applied),
-		previous: byRef(previous), applied: byRef(applied),
+		previous: byRef(previous), applied: byRef(applied), Running: previous, earlier: previous,
 	}
 }
 
@@ -79,12 +84,17 @@ func (c *Catalog) Existing() []manifest.Ref {
 			refs = append(refs, object.Ref)
 		}
 	}
-	for _, controller := range c.View.Controllers() {
+	return sorted(c.appendOwners(refs, c.View.Controllers()))
+}
+
+// appendOwners adds the workloads above some controllers of pods, which the cluster's files may leave out.
+func (c *Catalog) appendOwners(refs, controllers []manifest.Ref) []manifest.Ref {
+	for _, controller := range controllers {
 		if pod := c.View.PodsOf(controller)[0]; !pod.Mirror() {
 			refs = append(refs, c.ownerOf(pod))
 		}
 	}
-	return sorted(refs)
+	return refs
 }
 
 // top follows a ReplicaSet or ReplicationController up to what rolls it out.

@@ -21,9 +21,9 @@ func (r *Refusals) findContests(previous []*manifest.Object, oldOf func(manifest
 			continue
 		}
 		// The quota holds the cluster's claim, whatever size a previous release states.
-		listed, change := view.Existing(object.Ref), admit.ClaimChange{Object: object, Claim: claim}
-		change.Old = manifest.As[corev1.PersistentVolumeClaim](cmp.Or(listed, oldOf(object.Ref)))
-		change.Unlisted, seen[object.Ref] = change.Old != nil && listed == nil, true
+		old := manifest.As[corev1.PersistentVolumeClaim](cmp.Or(view.Existing(object.Ref), oldOf(object.Ref)))
+		change := admit.ClaimChange{Object: object, Claim: claim, Old: old}
+		seen[object.Ref] = true
 		if stays := i >= len(r.applied) || r.updates[object.Ref] != nil; stays && change.Old != nil {
 			change.Claim = change.Old
 		}
@@ -34,7 +34,8 @@ func (r *Refusals) findContests(previous []*manifest.Object, oldOf func(manifest
 		if !slices.ContainsFunc(own, admit.ClaimChange.Grows) {
 			continue
 		}
-		r.contests[namespace] = admit.Contests(view, namespace, append(own, r.templateClaims(namespace, seen)...))
+		own = append(own, r.catalog.templateClaims(namespace, seen)...)
+		r.contests[namespace] = admit.Contests(view, namespace, own, r.catalog.held)
 		for _, contest := range r.contests[namespace] {
 			for ref, refusal := range contest.Refusals {
 				r.updates[ref] = cmp.Or(r.updates[ref], refusal)
@@ -44,12 +45,12 @@ func (r *Refusals) findContests(previous []*manifest.Object, oldOf func(manifest
 }
 
 // templateClaims lists those that the releases' StatefulSets make in a namespace, but for the ones that are stated.
-func (r *Refusals) templateClaims(namespace string, stated map[manifest.Ref]bool) (changes []admit.ClaimChange) {
-	for _, ref := range r.catalog.Released() {
+func (c *Catalog) templateClaims(namespace string, stated map[manifest.Ref]bool) (changes []admit.ClaimChange) {
+	for _, ref := range c.Released() {
 		if ref.Namespace != namespace {
 			continue
 		}
-		w := r.catalog.Workload(ref)
+		w := c.Workload(ref)
 		if w == nil {
 			continue
 		}
@@ -60,7 +61,7 @@ func (r *Refusals) templateClaims(namespace string, stated map[manifest.Ref]bool
 		for at, name := range names {
 			own := manifest.Ref{Kind: "PersistentVolumeClaim", Namespace: namespace, Name: name}
 			slots := len(names) / len(templates)
-			if stated[own] || r.catalog.View.Existing(own) != nil {
+			if stated[own] || c.View.Existing(own) != nil {
 				continue
 			}
 			claim := templates[at/slots]
@@ -69,7 +70,7 @@ func (r *Refusals) templateClaims(namespace string, stated map[manifest.Ref]bool
 				Object: w.Latest().Object, Path: fmt.Sprintf("spec.volumeClaimTemplates[%d].", at/slots), Claim: &claim,
 			}
 			if at%slots < earlier {
-				change.Old, change.Unlisted = &claim, true
+				change.Old = &claim
 			}
 			changes = append(changes, change)
 		}

@@ -32,7 +32,7 @@ func (ad *admission) addQuotas(ns *namespace) {
 func (ad *admission) addQuotasOf(ns *namespace, view *cluster.View) {
 	for source, object := range cluster.Each[*corev1.ResourceQuota](view, "ResourceQuota", ns.name) {
 		q := &quota{
-			Quota:     admit.NewQuota(object, ad.catalog.used(source, object), ad.state.Facts),
+			Quota:     admit.NewQuota(object, ad.catalog.used(object), ad.state.Facts),
 			namespace: ns, charges: map[*schedule.Template]admit.Charge{}, underPrevious: view != ad.state.View,
 		}
 		for _, a := range ns.actors {
@@ -153,11 +153,6 @@ func (ad *admission) quotasHoldFor(pods func(*Actor) int) bool {
 	})
 }
 
-// used returns what the cluster's pods and claims take of a quota.
-func (c *Catalog) used(quota *corev1.ResourceQuota, object *manifest.Object) admit.Charge {
-	return c.quotaUse.Get(object, func() admit.Charge { return admit.Used(c.View, quota) })
-}
-
 // QuotaBinds reports whether a quota of a namespace may refuse a pod or a claim of
 // these workloads, if all are at their peak. With rollout, the first is rolled out as well.
 func (c *Catalog) QuotaBinds(namespace string, workloads []*Workload, rollout bool) bool {
@@ -188,7 +183,7 @@ func (c *Catalog) usedWith(
 	quota *corev1.ResourceQuota, object *manifest.Object, workloads []*Workload, pods func(*Workload) int,
 ) admit.Charge {
 	total := admit.Charge{}
-	total.Add(c.used(quota, object), 1)
+	total.Add(c.used(object), 1)
 	for _, w := range workloads {
 		if w.Namespace != object.Namespace {
 			continue

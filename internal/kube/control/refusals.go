@@ -52,7 +52,7 @@ func (c *Catalog) Refusals(previous, applied []*manifest.Object) *Refusals {
 		if object.InCluster() || object.Made != nil {
 			continue
 		}
-		if refusal := admit.ObjectRefusal(c.View, object, oldOf); refusal != nil {
+		if refusal := admit.ObjectRefusal(c.View, object, oldOf, c.held); refusal != nil {
 			r.updates[object.Ref] = refusal
 		}
 	}
@@ -72,7 +72,7 @@ func (r *Refusals) OfDeploy(w *Workload) *admit.Refusal {
 	}
 	for _, kind := range []schema.GroupKind{kinds.Named(w.Kind).GroupKind(), kinds.Named(w.Kind).Makes} {
 		for _, count := range admit.Counts(r.catalog.View, w.Namespace, kind) {
-			if r.makes(w, kind, Applied) || w.Dormant && kind == kinds.Named(w.Kind).Makes {
+			if r.catalog.makes(w, kind, Applied) || w.Dormant && kind == kinds.Named(w.Kind).Makes {
 				t := r.tally(w.Namespace, kind, count)
 				if refusal := count.Refusal(kind.Kind, t.has, max(t.wants, 1)); refusal != nil {
 					return refusal
@@ -134,7 +134,7 @@ func (r *Refusals) reliedOn(w *Workload) []manifest.Ref {
 }
 
 // makes reports whether a stage of a workload adds an object of a kind.
-func (r *Refusals) makes(w *Workload, kind schema.GroupKind, stage Stage) bool {
+func (c *Catalog) makes(w *Workload, kind schema.GroupKind, stage Stage) bool {
 	i := slices.IndexFunc(w.Releases, func(release *Release) bool { return release.Stage == stage })
 	switch {
 	case i < 0 || w.Manager == Bare:
@@ -149,7 +149,7 @@ func (r *Refusals) makes(w *Workload, kind schema.GroupKind, stage Stage) bool {
 	// A rollback finds its revision there already.
 	revision := w.Releases[i].Revision
 	hash := strings.TrimPrefix(revision.Labels[kinds.Named(w.Kind).HashLabel], w.Name+"-")
-	recorded := r.catalog.View.Existing(manifest.Ref{Kind: kind.Kind, Namespace: w.Namespace, Name: w.Name + "-" + hash})
+	recorded := c.View.Existing(manifest.Ref{Kind: kind.Kind, Namespace: w.Namespace, Name: w.Name + "-" + hash})
 	return i == 0 || revision != w.Releases[i-1].Revision && recorded == nil
 }
 
@@ -180,10 +180,10 @@ func (r *Refusals) tally(namespace string, kind schema.GroupKind, count admit.Co
 			if w == nil || w.Namespace != namespace {
 				continue
 			}
-			if r.makes(w, kind, Previous) {
+			if r.catalog.makes(w, kind, Previous) {
 				t.has++
 			}
-			if r.makes(w, kind, Applied) {
+			if r.catalog.makes(w, kind, Applied) {
 				if t.wants++; len(w.Releases) == 1 || !r.prunes(w) {
 					t.lasting++
 				}
@@ -191,7 +191,7 @@ func (r *Refusals) tally(namespace string, kind schema.GroupKind, count admit.Co
 		}
 		return t
 	})
-	t.has += max(count.Used, existing(kind.Kind), owners)
+	t.has += max(count.Used-int(r.catalog.useOf(count.Quota).discount[count.Name]), existing(kind.Kind), owners)
 	return t
 }
 
@@ -208,6 +208,7 @@ func (r *Refusals) Unmodelled(w *Workload, deploys bool) []string {
 	if !deploys || !r.catalog.View.HasIn("ResourceQuota", w.Namespace) {
 		return slices.Compact(notes)
 	}
+	notes = append(notes, r.catalog.discounts(w.Namespace)...)
 	if job, ok := w.Latest().Object.Value.(*batchv1.CronJob); ok &&
 		job.Spec.JobTemplate.Spec.TTLSecondsAfterFinished == nil {
 		kept := int(ptr.Deref(job.Spec.SuccessfulJobsHistoryLimit, 3))

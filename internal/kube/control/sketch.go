@@ -75,12 +75,7 @@ func (c *Catalog) list(namespace string) (listings []listing) {
 			}
 		}
 	}
-	for _, controller := range c.View.ControllersIn(namespace) {
-		if pod := c.View.PodsOf(controller)[0]; !pod.Mirror() {
-			refs = append(refs, c.ownerOf(pod))
-		}
-	}
-	for _, ref := range sorted(refs) {
+	for _, ref := range sorted(c.appendOwners(refs, c.View.ControllersIn(namespace))) {
 		object := c.View.Existing(ref)
 		whole := object != nil && kinds.Named(ref.Kind).BuiltIn() && IsWorkload(object) && c.firstManifest(ref) == nil &&
 			(ref.Kind != "Deployment" || len(c.View.RecordsOf(ref)) > 0)
