@@ -78,7 +78,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if status := exitStatus(0); errors.As(err, &status) {
 		return int(status)
 	}
-	fmt.Fprintf(a.stderr, "berth: %s\n", output.Plain(strings.TrimSpace(err.Error())))
+	fmt.Fprintf(a.stderr, "berth: %s\n", output.PlainLines(strings.TrimSpace(err.Error())))
 	if ctx.Err() != nil || errors.As(err, new(timedOut)) {
 		return int(exitIncomplete)
 	}

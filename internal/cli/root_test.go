@@ -3,6 +3,8 @@ package cli
 import (
 	"bytes"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -25,6 +27,26 @@ func TestTimeoutEndsAReadThatNeverWould(t *testing.T) {
 	status := Main([]string{"berth", "check", "-", "--timeout", "20ms", "--config", ""}, stdin, &stdout, &stderr)
 	if want := "berth: timed out after 20ms while reading the manifests\n"; status != 3 || stderr.String() != want {
 		t.Errorf("status %d and %q, want 3 and %q", status, stderr.String(), want)
+	}
+}
+
+func TestControlCharactersStayText(t *testing.T) {
+	const node = `{apiVersion: v1, kind: Node, metadata: {name: a, labels: {k: "\u009b\u202e"}}}`
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, odd: 1}]}}"
+	for _, tt := range []struct{ name, content, command, want string }{
+		{"a warning", pod, "check", `a\nforged.yaml:1`},
+		{"an error", "a: [", "check", `a\nforged.yaml:1`},
+		{"a snapshot", node, "snapshot --cluster", `\u009b\u202e`},
+	} {
+		file := filepath.Join(t.TempDir(), "a\nforged.yaml")
+		if err := os.WriteFile(file, []byte(tt.content), 0o600); err != nil {
+			t.Skipf("no such file name here: %v", err)
+		}
+		var out bytes.Buffer
+		Main(append(strings.Fields("berth "+tt.command), file), nil, &out, &out)
+		if text := out.String(); !strings.Contains(text, tt.want) || strings.Contains(text, "\nforged") {
+			t.Errorf("%s is %q, want %s in it and no forged line", tt.name, text, tt.want)
+		}
 	}
 }
 

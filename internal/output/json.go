@@ -2,13 +2,12 @@ package output
 
 import (
 	"bufio"
-	"bytes"
-	"fmt"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/berth/berth/internal/input/manifest"
 )
 
 // jsonOptions reads struct tags as encoding/json does, but prints a nil list
@@ -30,15 +29,6 @@ func writeJSON[Document any](out *bufio.Writer, doc *Document) error {
 type jsonEscaper struct{ out *bufio.Writer }
 
 func (e jsonEscaper) Write(text []byte) (int, error) {
-	rest := text
-	for {
-		i := bytes.IndexFunc(rest, func(r rune) bool { return r > '~' && unsafeRune(r) })
-		if i < 0 {
-			_, err := e.out.Write(rest) // It also returns an earlier error.
-			return len(text), err
-		}
-		r, size := utf8.DecodeRune(rest[i:])
-		fmt.Fprintf(e.out, `%s\u%04x`, rest[:i], r)
-		rest = rest[i+size:]
-	}
+	_, err := e.out.Write(manifest.EscapeJSON(text))
+	return len(text), err
 }

@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/report"
 )
 
 // plain spells out the characters with which a name could move the cursor,
 // forge a line or reverse the text around it.
 func plain(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafeRune) {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, manifest.IsControl) {
 		return s
 	}
 	var b strings.Builder
@@ -24,7 +24,7 @@ func plain(s string) string {
 		switch {
 		case r == '\t':
 			b.WriteByte(' ')
-		case unsafeRune(r):
+		case manifest.IsControl(r):
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			b.WriteRune(r)
@@ -33,8 +33,11 @@ func plain(s string) string {
 	return b.String()
 }
 
-// Plain makes a message of one or more lines safe to print on a terminal.
-func Plain(message string) string {
+// Plain makes a message safe to print on a terminal, as one line.
+func Plain(message string) string { return plain(message) }
+
+// PlainLines is Plain for a message of several lines.
+func PlainLines(message string) string {
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {
 		lines[i] = plain(line)
@@ -54,13 +57,6 @@ func PlainDiff(diff string) string {
 		b.WriteString(strings.Join(parts, "\t") + line[len(text):])
 	}
 	return b.String()
-}
-
-func unsafeRune(r rune) bool {
-	if r < utf8.RuneSelf {
-		return r < ' ' || r == 0x7f
-	}
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // clip shortens s to at most limit characters.

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/cluster/inventory"
+	"github.com/berth/berth/internal/input/manifest"
 )
 
 // Write streams a snapshot, an object to a line. The same cluster gives the same bytes.
@@ -35,7 +36,7 @@ func Write(ctx context.Context, w io.Writer, c inventory.Cluster) error {
 	}
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriterSize(w, 1<<16)
-	_, _ = out.Write(text[:len(text)-1])
+	_, _ = out.Write(manifest.EscapeJSON(text[:len(text)-1]))
 	_, _ = out.WriteString(`,"items":[`)
 
 	objects := slices.Clone(c.Objects)
@@ -51,7 +52,7 @@ func Write(ctx context.Context, w io.Writer, c inventory.Cluster) error {
 		}
 		if text != nil {
 			_, _ = out.WriteString(separator)
-			_, _ = out.Write(text)
+			_, _ = out.Write(manifest.EscapeJSON(text))
 			separator = ",\n"
 		}
 	}

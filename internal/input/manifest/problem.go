@@ -34,7 +34,7 @@ type Warning struct {
 func (w Warning) String() string { return located(w.File, w.Line, w.Message) }
 
 func located(file string, line int, text string) string {
-	switch {
+	switch file = oneLine(file); {
 	case file == "":
 		return text
 	case line == 0:
@@ -77,6 +77,7 @@ func errorAt(line int, format string, args ...any) *Error {
 // shorten cuts a user's text to a length that fits in a message.
 func shorten(text string) string {
 	const most = 160
+	text = oneLine(text)
 	count := 0
 	for i := range text {
 		if count++; count > most {
