@@ -109,6 +109,7 @@ func trimStorage(value runtime.Object) {
 		v.MountOptions, v.Parameters = nil, kept(v.Parameters, isNoCredential)
 	case *storagev1.VolumeAttachment:
 		v.Status = storagev1.VolumeAttachmentStatus{Attached: v.Status.Attached}
+		v.Spec.Source.InlineVolumeSpec = nil
 	}
 }
 
@@ -133,7 +134,10 @@ func trimDevices(value runtime.Object) {
 func isNoCredential(key string) bool {
 	key = spelling.Fold(key)
 	return !slices.ContainsFunc(
-		[]string{"secret", "password", "passphrase", "token", "userkey", "accesskey", "credential"},
+		[]string{
+			"secret", "password", "passwd", "passphrase", "token", "userkey", "accesskey", "accountkey", "apikey",
+			"privatekey", "credential",
+		},
 		func(word string) bool { return strings.Contains(key, word) },
 	)
 }

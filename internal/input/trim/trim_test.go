@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
@@ -39,6 +40,8 @@ func TestTrim(t *testing.T) {
 		{"a ConfigMap", &corev1.ConfigMap{}, object("v1", "ConfigMap", "data: {status: PLANTED}"), "data: null"},
 		{"the autoscaler's status", &corev1.ConfigMap{}, "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status}, data: {status: up, b: PLANTED}}", "data: {status: up}"},
 		{"a volume", &corev1.PersistentVolume{}, "{apiVersion: v1, kind: PersistentVolume, metadata: {name: x, annotations: {example.com/node: a, kubectl.kubernetes.io/last-applied-configuration: PLANTED}}, spec: {csi: {volumeAttributes: {host: a, password: PLANTED}}}}", "{metadata: {annotations: {example.com/node: a}}, spec: {csi: {volumeAttributes: {host: a}}}}"},
+		{"a class", &storagev1.StorageClass{}, object("storage.k8s.io/v1", "StorageClass", "parameters: {type: ssd, apiKey: PLANTED, private_key: PLANTED}"), "parameters: {type: ssd}"},
+		{"an inline volume's attachment", &storagev1.VolumeAttachment{}, object("storage.k8s.io/v1", "VolumeAttachment", "spec: {nodeName: a, source: {inlineVolumeSpec: {mountOptions: [PLANTED]}}}"), "spec: {nodeName: a}"},
 		{"a StatefulSet", &appsv1.StatefulSet{}, object("apps/v1", "StatefulSet", "status: {updateRevision: r2}, spec: {"+secretive+"}"), "status: {updateRevision: r2}"},
 		{"a refused ReplicaSet", &appsv1.ReplicaSet{}, object("apps/v1", "ReplicaSet", `status: {conditions: [{type: Other, message: PLANTED}, {type: ReplicaFailure, status: "True", reason: FailedCreate, message: "PLANTED: exceeded quota: pods, used"}]}`), `status: {conditions: [{reason: FailedCreate, message: "exceeded quota: pods"}]}`},
 		{"a finished Job", &batchv1.Job{}, object("batch/v1", "Job", `status: {conditions: [{type: Failed, status: "True", message: PLANTED}]}`), `status: {conditions: [{type: Failed, status: "True"}]}`},
