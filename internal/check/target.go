@@ -42,7 +42,7 @@ func (t Target) Build(manifests []*manifest.Object) inventory.Cluster {
 		return c
 	}
 	if t.shape != nil {
-		c = shape.Build(t.shape, manifests)
+		c = shape.BuildUnder(t.Scheduler, t.shape, manifests)
 	}
 	c.Name, c.Scheduler = t.Name, t.Scheduler
 	c.Pools = slices.Concat(c.Pools, autoscale.Pools(c.Objects, manifests))

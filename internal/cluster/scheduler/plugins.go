@@ -2,7 +2,10 @@ package scheduler
 
 import (
 	"fmt"
+	"iter"
+	"reflect"
 	"slices"
+	"strings"
 
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/utils/ptr"
@@ -119,11 +122,7 @@ func (p *Profile) readPlugins(plugins *configv1.Plugins, path string) {
 			p.skipped[name] = "preBind"
 		}
 	}
-	for _, set := range []configv1.PluginSet{
-		plugins.MultiPoint, plugins.PreEnqueue, plugins.QueueSort, plugins.PreFilter, plugins.Filter, plugins.PostFilter,
-		plugins.PreScore, plugins.Score, plugins.Reserve, plugins.Permit, plugins.PreBind, plugins.Bind,
-		plugins.PlacementGenerate, plugins.PlacementScore, plugins.PodGroupPostFilter,
-	} {
+	for _, set := range pointsOf(plugins) {
 		for _, enabled := range set.Enabled {
 			if _, known := pluginNamed(enabled.Name); !known {
 				p.leaveOut("the plugin %s, which berth does not know", enabled.Name)
@@ -132,9 +131,28 @@ func (p *Profile) readPlugins(plugins *configv1.Plugins, path string) {
 	}
 }
 
-// checkPlugins refuses a profile that cannot order its queue or bind a pod, with which the scheduler does not start.
-// A plugin that berth does not know may do either.
+// pointsOf yields the plugins of each extension point, with the name of its field.
+func pointsOf(plugins *configv1.Plugins) iter.Seq2[string, configv1.PluginSet] {
+	return func(yield func(string, configv1.PluginSet) bool) {
+		for field, value := range reflect.ValueOf(*plugins).Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if set, ok := reflect.TypeAssert[configv1.PluginSet](value); ok && !yield(name, set) {
+				return
+			}
+		}
+	}
+}
+
+// checkPlugins refuses a profile that lists a plugin twice, or cannot order its queue or bind a pod: the scheduler
+// does not start with it. A plugin that berth does not know may do either job.
 func (r *reader) checkPlugins(plugins *configv1.Plugins, path string) {
+	for point, set := range pointsOf(plugins) {
+		for i, enabled := range set.Enabled {
+			if indexOf(set.Enabled, enabled.Name) < i {
+				r.fail(fmt.Sprintf("%s%s.enabled[%d].name", path, point, i), "%s is enabled twice", enabled.Name)
+			}
+		}
+	}
 	unknown := func(p configv1.Plugin) bool { _, known := pluginNamed(p.Name); return !known }
 	need := func(point string, set *configv1.PluginSet, name string) {
 		field := disabledAt(plugins, point, set, name)

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/utils/ptr"
@@ -46,11 +47,11 @@ func Read(file string, objects []*manifest.Object) (*Config, error) {
 	config := &Config{profiles: map[string]*Profile{}}
 	for i := range written.Profiles {
 		path, name := fmt.Sprintf("profiles[%d].", i), ptr.Deref(written.Profiles[i].SchedulerName, "")
-		if len(written.Profiles) == 1 {
-			name = cmp.Or(name, corev1.DefaultSchedulerName)
+		if len(written.Profiles) == 1 && written.Profiles[i].SchedulerName == nil {
+			name = corev1.DefaultSchedulerName
 		}
 		if name == "" || config.profiles[name] != nil {
-			r.fail(path+"schedulerName", "each of several profiles needs a schedulerName of its own")
+			r.fail(path+"schedulerName", "each of several profiles needs a schedulerName of its own, and none may be empty")
 		}
 		config.profiles[name] = r.profile(name, path, &written.Profiles[i], written.Extenders)
 	}
@@ -82,7 +83,7 @@ func decode[T any](r *reader, path string, text []byte, into *T) {
 	var field strict.FieldError
 	switch {
 	case errors.As(err, &mistyped):
-		r.fail(path+mistyped.Field, "want %s, not a %s", mistyped.Type, mistyped.Value)
+		r.fail(strings.TrimSuffix(path+mistyped.Field, "."), "want %s, not a %s", mistyped.Type, mistyped.Value)
 	case err != nil:
 		r.fail(cmp.Or(strings.TrimSuffix(path, "."), "kind"), "%v", err)
 	case len(unknown) > 0 && errors.As(unknown[0], &field):
@@ -108,15 +109,20 @@ func (r *reader) profile(
 		}
 		r.readArgs(p, config.Name, at+"args.", config.Args.Raw)
 	}
+	var managed []string
 	for _, extender := range extenders {
 		if extender.FilterVerb+extender.PreemptVerb+extender.BindVerb+extender.PrioritizeVerb != "" {
 			p.Extenders = append(p.Extenders, extender)
 		}
 		for _, resource := range extender.ManagedResources {
 			if resource.IgnoredByScheduler {
-				p.ignored = append(p.ignored, resource.Name)
+				managed = append(managed, resource.Name)
 			}
 		}
+	}
+	// These take the place of the profile's own list.
+	if managed != nil {
+		p.ignored = managed
 	}
 	return p
 }
@@ -127,6 +133,9 @@ func (r *reader) readArgs(p *Profile, plugin, path string, text []byte) {
 		var args configv1.NodeResourcesFitArgs
 		decode(r, path, text, &args)
 		p.ignored, p.ignoredGroups = args.IgnoredResources, args.IgnoredResourceGroups
+		if i := slices.IndexFunc(p.ignoredGroups, func(group string) bool { return strings.Contains(group, "/") }); i >= 0 {
+			r.fail(fmt.Sprintf("%signoredResourceGroups[%d]", path, i), "a group has no slash")
+		}
 		if args.ScoringStrategy != nil {
 			p.Fit = r.strategy(path+"scoringStrategy.", *args.ScoringStrategy)
 		}
@@ -236,11 +245,16 @@ func (r *reader) readSpread(p *Profile, path string, args *configv1.PodTopologyS
 		r.fail(path+"defaultingType", "want System or List, not %q", args.DefaultingType)
 	}
 	for i, c := range args.DefaultConstraints {
+		same := func(other corev1.TopologySpreadConstraint) bool {
+			return other.TopologyKey == c.TopologyKey && other.WhenUnsatisfiable == c.WhenUnsatisfiable
+		}
 		switch at := fmt.Sprintf("%sdefaultConstraints[%d].", path, i); {
 		case c.MaxSkew <= 0:
 			r.fail(at+"maxSkew", "must be at least 1")
-		case c.TopologyKey == "":
-			r.fail(at+"topologyKey", "is missing")
+		case len(validation.IsQualifiedName(c.TopologyKey)) > 0:
+			r.fail(at+"topologyKey", "want the key of a label, not %q", c.TopologyKey)
+		case slices.ContainsFunc(args.DefaultConstraints[:i], same):
+			r.fail(at+"topologyKey", "an earlier constraint has the same key and whenUnsatisfiable")
 		case c.WhenUnsatisfiable != corev1.DoNotSchedule && c.WhenUnsatisfiable != corev1.ScheduleAnyway:
 			r.fail(at+"whenUnsatisfiable", "want DoNotSchedule or ScheduleAnyway")
 		case c.LabelSelector != nil:

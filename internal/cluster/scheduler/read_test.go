@@ -29,7 +29,16 @@ func TestWhatTheSchedulerRefusesIsAnError(t *testing.T) {
 	t.Parallel()
 	const ratio = "scoringStrategy: {type: RequestedToCapacityRatio"
 	const flat = ", requestedToCapacityRatio: {shape: [{utilization: 5}, {utilization: 5}]}}"
+	const list, zones = "{defaultingType: List, defaultConstraints: [", "{maxSkew: 1, topologyKey: zone, " +
+		"whenUnsatisfiable: DoNotSchedule}"
+	const twice = "profiles:\n- plugins:\n    filter: {enabled: [{name: NodePorts}, {name: NodePorts}]}"
 	for text, want := range map[string]string{
+		header + twice: "s.yaml:5: profiles[0].plugins.filter.enabled[1].name: ",
+		header + "profiles: [{schedulerName: ''}]":                            "s.yaml:3: profiles[0].schedulerName: ",
+		args("NodeResourcesFit", "3"):                                         "pluginConfig[0].args: want",
+		args("NodeResourcesFit", "ignoredResourceGroups: [a/b]"):              "ignoredResourceGroups[0]: a group has no slash",
+		args("PodTopologySpread", list+zones+", "+zones+"]}"):                 "defaultConstraints[1].topologyKey: an earlier",
+		args("PodTopologySpread", list+"{maxSkew: 1, topologyKey: a b}]}"):    "want the key of a label",
 		"apiVersion: v1\nkind: Namespace\nmetadata: {name: a}":                "s.yaml: want one KubeSchedulerConfiguration",
 		strings.Replace(header, "/v1", "/v1beta3", 1):                         "s.yaml:1: apiVersion: the scheduler reads only",
 		header + "profile: []":                                                "s.yaml:3: profile: the scheduler knows no such field",
@@ -47,6 +56,18 @@ func TestWhatTheSchedulerRefusesIsAnError(t *testing.T) {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, want %q, for\n%s", err, want, text)
 		}
+	}
+}
+
+func TestAnExtendersResourcesReplaceThoseThatAProfileIgnores(t *testing.T) {
+	t.Parallel()
+	config, err := read(t, args("NodeResourcesFit", "ignoredResources: [example.com/own]")+
+		"extenders: [{managedResources: [{name: example.com/managed, ignoredByScheduler: true}]}]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if profile, _ := config.Profile(""); profile.Ignores("example.com/own") || !profile.Ignores("example.com/managed") {
+		t.Error("want only example.com/managed to be ignored")
 	}
 }
 
@@ -76,6 +97,7 @@ func TestWhichPluginsRun(t *testing.T) {
 		},
 		{"a filter needs its preFilter", "preFilter: {disabled: [{name: " + spread + "}]}", true, 2, "without its preFilter"},
 		{"a plugin from elsewhere", "permit: {enabled: [{name: Coscheduling}]}", true, 2, "the plugin Coscheduling"},
+		{"one that runs after the bind", "postBind: {enabled: [{name: Notify}]}", true, 2, "the plugin Notify"},
 	} {
 		config, err := read(t, header+"profiles: [{plugins: {"+c.plugins+"}}]")
 		if err != nil {

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth/berth/internal/cluster/inventory"
+	"github.com/berth/berth/internal/cluster/scheduler"
 	"github.com/berth/berth/internal/input/manifest"
 )
 
@@ -16,9 +18,14 @@ import (
 // taken to suit the manifests and listed in Assumptions. The manifests are not
 // changed, and their order means nothing.
 func Build(s *Shape, manifests []*manifest.Object) inventory.Cluster {
+	return BuildUnder(nil, s, manifests)
+}
+
+// BuildUnder is Build for a cluster whose scheduler has a configuration.
+func BuildUnder(config *scheduler.Config, s *Shape, manifests []*manifest.Object) inventory.Cluster {
 	b := &builder{
 		shape:       s,
-		needs:       gather(slices.Concat(s.extra, manifests)),
+		needs:       gather(slices.Concat(s.extra, manifests), config),
 		assumptions: map[string]bool{},
 		drivers:     map[string]*driver{},
 		volumes:     map[string]bool{},
@@ -43,7 +50,7 @@ func Build(s *Shape, manifests []*manifest.Object) inventory.Cluster {
 		Objects:       append(b.objects, s.extra...),
 		Pools:         pools,
 		Assumptions:   slices.Sorted(maps.Keys(b.assumptions)),
-		AssumedLabels: labels.forPod,
+		AssumedLabels: func(spec *corev1.PodSpec) map[string]string { return labels.forPod(asScheduled(spec, config)) },
 	}
 }
 

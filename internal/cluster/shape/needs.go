@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/internal/cluster/inventory"
+	"github.com/berth/berth/internal/cluster/scheduler"
 	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/match"
@@ -35,7 +36,7 @@ type workload struct {
 	selector *selector
 }
 
-func gather(manifests []*manifest.Object) *needs {
+func gather(manifests []*manifest.Object, config *scheduler.Config) *needs {
 	n := &needs{objects: map[manifest.Ref]*manifest.Object{}}
 	for _, o := range manifests {
 		n.objects[o.Ref] = o
@@ -54,6 +55,7 @@ func gather(manifests []*manifest.Object) *needs {
 			n.selectors = append(n.selectors, volumeSelectors(value)...)
 		default:
 			if pods := kinds.Of(o.Value); pods != nil {
+				pods.Spec = asScheduled(pods.Spec, config)
 				w := &workload{o.Ref, pods, podSelector(n.admitted(o.Namespace, pods.Spec))}
 				n.workloads = append(n.workloads, w)
 				n.selectors = append(n.selectors, w.selector)
