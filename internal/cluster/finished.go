@@ -21,6 +21,11 @@ func (x *podIndex) removeFinished(namespace, name string) {
 	}
 }
 
+// HasFinished reports whether a pod is known to have finished.
+func (c *Cluster) HasFinished(namespace, name string) bool {
+	return c.pods.finished[namespace][name] != nil
+}
+
 // FinishedIn lists, in order, the pods of a namespace that have finished and stay. They hold nothing
 // of a node, but budgets and quotas on count/pods count them. A StatefulSet or DaemonSet deletes its own.
 func (v *View) FinishedIn(namespace string) []*Pod {

@@ -32,6 +32,8 @@ const (
 	DeviceClaims Feature = 34
 	// DeviceOptionsScore is the score for meeting a request with an early option of its firstAvailable.
 	DeviceOptionsScore Feature = 35
+	// WholePools is no device being taken from a pool that lacks some of its ResourceSlices.
+	WholePools Feature = 35
 	// DeclaredFeatures is the scheduler keeping a pod off the nodes that do not declare a feature that it uses.
 	DeclaredFeatures Feature = 36
 	// BalanceByChange is the balance score going by what a pod does to a node's balance.

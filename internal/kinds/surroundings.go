@@ -49,7 +49,7 @@ var surroundings = []*Kind{
 	namespaced(devices, "resourceclaims", code[resourcev1.ResourceClaim]{}, "v1beta2"),
 	namespaced(devices, "resourceclaimtemplates", code[resourcev1.ResourceClaimTemplate]{}, "v1beta2"),
 	clusterWide(devices, "deviceclasses", code[resourcev1.DeviceClass]{}, "v1beta2", "v1beta1"),
-	clusterWide(devices, "devicetaintrules", code[resourcev1.DeviceTaintRule]{}, "v1beta2"),
+	clusterWide(devices, "devicetaintrules", code[resourcev1.DeviceTaintRule]{}, "v1beta2", "v1alpha3"),
 }
 
 // namespaced makes a row. Its older versions are in the same group.

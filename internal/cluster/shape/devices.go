@@ -6,11 +6,12 @@ import "k8s.io/utils/ptr"
 func (b *builder) assumeDevices() {
 	for _, w := range b.needs.workloads {
 		for _, claim := range w.Spec.ResourceClaims {
-			kind, name := "ResourceClaimTemplate", claim.ResourceClaimTemplateName
-			if name == nil {
-				kind, name = "ResourceClaim", claim.ResourceClaimName
+			if name := claim.ResourceClaimTemplateName; name != nil {
+				b.assume("every node has enough devices for ResourceClaimTemplate %s/%s", w.Namespace, *name)
+			} else {
+				b.assume("every node has enough devices for ResourceClaim %s/%s, and pods on different nodes can share them",
+					w.Namespace, ptr.Deref(claim.ResourceClaimName, ""))
 			}
-			b.assume("every node has enough devices for %s %s/%s", kind, w.Namespace, ptr.Deref(name, ""))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/cluster"
+	"github.com/berth/berth/internal/kube/device"
 	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/internal/match"
 )
@@ -78,6 +79,7 @@ func (c *Catalog) unknownFate(w *Workload, pod *cluster.Pod, updates bool) strin
 		if (w.waitsForOldPods() || len(pod.Claims) > 0) && c.unreachable(pod.Node()) {
 			return "terminates on a node that is not ready: it is taken to go"
 		}
+		return ""
 	case unscheduled(pod):
 		if len(pod.Spec.SchedulingGates) > 0 && len(w.Latest().Revision.Spec.SchedulingGates) == 0 {
 			return "waits for its schedulingGates: they are taken to be lifted"
@@ -89,7 +91,7 @@ func (c *Catalog) unknownFate(w *Workload, pod *cluster.Pod, updates bool) strin
 			}
 		}
 	}
-	return ""
+	return device.UnknownFate(c.View, pod)
 }
 
 // outlasts reports whether a pod tolerates a taint for good. The first toleration that matches decides.

@@ -128,13 +128,12 @@ func (inv *Inventory) allocate(n cluster.NodeID, claims []*Claim, taken []*Alloc
 	node := inv.view.Nodes[n]
 	ctx, cancel := context.WithTimeout(klog.NewContext(context.Background(), klog.Logger{}), allocatorTime)
 	defer cancel()
-	published := slices.Concat(inv.homeOf(node).slices, inv.homes[""].slices)
 	allocator, err := structured.NewAllocator(
 		ctx,
 		inv.features,
 		stateOf(n, taken),
 		classes{inv.view},
-		published,
+		inv.slicesFor(node, claims),
 		expressions(),
 	)
 	if err != nil {
@@ -163,6 +162,15 @@ func (inv *Inventory) allocate(n cluster.NodeID, claims []*Claim, taken []*Alloc
 		found.allocations = append(found.allocations, inv.newAllocation(shared, &results[i], n))
 	}
 	return found
+}
+
+// slicesFor gives the allocator a node's slices. In 1.34 only a request for all devices needs its pools whole.
+func (inv *Inventory) slicesFor(node *cluster.Node, claims []*Claim) []*resourceapi.ResourceSlice {
+	own, others := inv.homeOf(node), inv.homes[""]
+	if inv.view.Has(cluster.WholePools) || slices.ContainsFunc(inv.Demands(claims), func(d Demand) bool { return d.All }) {
+		return slices.Concat(own.slices, others.slices)
+	}
+	return slices.Concat(own.asWhole, others.asWhole)
 }
 
 // tooFew spares the allocator a refusal that it would reach only by trying every choice.

@@ -21,6 +21,9 @@ const (
 	templateKind = "ResourceClaimTemplate"
 )
 
+// MostUsers is how many pods may share one claim.
+const MostUsers = resourceapi.ResourceClaimReservedForMaxSize
+
 // Claim is what a pod asks for through one ResourceClaim.
 type Claim struct {
 	// Ref names the claim, its template, or the class behind an extended resource.
@@ -66,12 +69,15 @@ func ClaimsOf(
 		extended(view, requests),
 		func(a cluster.Amount) bool { return ClassBehind(view, a.Name) == nil },
 	)
-	if len(spec.ResourceClaims)+len(backed) == 0 || view.IsShape() {
+	if len(spec.ResourceClaims)+len(backed) == 0 {
 		return nil, nil
 	}
 	r := &reader{Inventory: Of(view), facts: facts}
+	if view.IsShape() {
+		return r.forbidden(namespace, spec), nil
+	}
 	if why := r.whyUnknown(); why != "" {
-		return nil, []string{"resourceClaims: devices are taken to be there on every node, as " + why}
+		return r.forbidden(namespace, spec), []string{"resourceClaims: devices are taken to be there on every node, as " + why}
 	}
 	for _, reference := range spec.ResourceClaims {
 		r.addReferenced(namespace, reference)
@@ -164,33 +170,51 @@ func (r *reader) add(c *Claim) {
 	r.claims = append(r.claims, c)
 }
 
-func (r *reader) addReferenced(namespace string, reference corev1.PodResourceClaim) {
-	c := &Claim{Ref: manifest.Ref{Kind: templateKind, Namespace: namespace}}
-	var object *manifest.Object
-	var written *resourceapi.DeviceClaim
-	path := "spec.devices."
+// find returns the claim that a pod names, not yet compiled, and what it asks for. That is nil if the view lacks it.
+func (r *reader) find(
+	namespace string,
+	reference corev1.PodResourceClaim,
+) (c *Claim, at source, written *resourceapi.DeviceClaim) {
+	c = &Claim{Ref: manifest.Ref{Kind: templateKind, Namespace: namespace}}
 	if reference.ResourceClaimName != nil {
 		c.Kind, c.Name, c.Shared = claimKind, *reference.ResourceClaimName, true
 		if claim, found := cluster.Get[*resourceapi.ResourceClaim](r.view, c.Kind, namespace, c.Name); found != nil {
-			object, written = found, &claim.Spec.Devices
+			at, written = source{found, "spec.devices."}, &claim.Spec.Devices
 			if claim.DeletionTimestamp != nil {
 				c.Problem = "is being deleted"
 			}
 		}
-	} else {
-		c.Name, path = ptr.Deref(reference.ResourceClaimTemplateName, ""), "spec."+path
-		template, found := cluster.Get[*resourceapi.ResourceClaimTemplate](r.view, c.Kind, namespace, c.Name)
-		if found != nil {
-			object, written = found, &template.Spec.Spec.Devices
+		return c, at, written
+	}
+	c.Name = ptr.Deref(reference.ResourceClaimTemplateName, "")
+	if template, found := cluster.Get[*resourceapi.ResourceClaimTemplate](r.view, c.Kind, namespace, c.Name); found != nil {
+		at, written = source{found, "spec.spec.devices."}, &template.Spec.Spec.Devices
+	}
+	return c, at, written
+}
+
+// forbidden returns the claims that no pod gets, whatever devices there are.
+func (r *reader) forbidden(namespace string, spec *corev1.PodSpec) []*Claim {
+	for _, reference := range spec.ResourceClaims {
+		if c, at, written := r.find(namespace, reference); written != nil {
+			if r.checkAdminAccess(c, at, written); c.Problem != "" {
+				r.add(c)
+			}
 		}
 	}
+	return r.claims
+}
+
+func (r *reader) addReferenced(namespace string, reference corev1.PodResourceClaim) {
+	c, at, written := r.find(namespace, reference)
 	switch {
 	case slices.ContainsFunc(r.claims, func(other *Claim) bool { return c.Shared && other.Ref == c.Ref }):
 		return
-	case object != nil:
-		r.compile(c, source{object, path}, written.DeepCopy())
-		if !c.Shared || r.view.Existing(c.Ref) == nil {
-			r.checkAdminAccess(c, source{object, path}, written)
+	case written != nil:
+		r.compile(c, at, written.DeepCopy())
+		r.checkAdminAccess(c, at, written)
+		if r.unreserved(c.Ref) {
+			r.note("ResourceClaim %s, which has devices and no pod: it is taken to keep them", c.Name)
 		}
 	case r.leftOut(c.Ref, reference):
 		r.note(
@@ -211,7 +235,7 @@ func (r *reader) checkAdminAccess(c *Claim, at source, written *resourceapi.Devi
 	i := slices.IndexFunc(written.Requests, func(request resourceapi.DeviceRequest) bool {
 		return request.Exactly != nil && ptr.Deref(request.Exactly.AdminAccess, false)
 	})
-	if i < 0 {
+	if i < 0 || c.Shared && r.view.Existing(c.Ref) != nil {
 		return
 	}
 	says := fact.Saying("needs the label " + label + "=true on namespace " + c.Namespace)

@@ -33,6 +33,17 @@ func (inv *Inventory) Holdings() []*Holding { return inv.holdingsOf().all }
 // HeldBy lists those that are reserved for a pod.
 func (inv *Inventory) HeldBy(pod *cluster.Pod) []*Holding { return inv.holdingsOf().byPod[pod] }
 
+// unreserved reports whether a claim of the cluster has devices and no pod. The scheduler
+// takes those back from a pod that fits nowhere with them.
+func (inv *Inventory) unreserved(ref manifest.Ref) bool {
+	existing := inv.view.Existing(ref)
+	if existing == nil {
+		return false
+	}
+	claim, ok := existing.Value.(*resourceapi.ResourceClaim)
+	return ok && claim.Status.Allocation != nil && len(claim.Status.ReservedFor) == 0
+}
+
 func (inv *Inventory) holdingsOf() *holdings {
 	return inv.holdings.Get(struct{}{}, func() *holdings {
 		found, view := &holdings{byPod: map[*cluster.Pod][]*Holding{}}, inv.view
@@ -61,22 +72,22 @@ func (inv *Inventory) addHolding(found *holdings, object *manifest.Object) {
 		return
 	}
 	h, shared := &Holding{}, object.Ref
-	use := func(pod *cluster.Pod) {
-		if pod == nil {
-			h.Kept = h.Kept || !inv.listsAll()
+	use := func(name string) {
+		if pod := inv.view.Pod(claim.Namespace, name); pod == nil {
+			h.Kept = h.Kept || !inv.listsAll() && !inv.view.HasFinished(claim.Namespace, name)
 		} else if !slices.Contains(h.Users, pod) {
 			h.Users = append(h.Users, pod)
 		}
 	}
 	for _, consumer := range claim.Status.ReservedFor {
 		if consumer.APIGroup == "" && consumer.Resource == "pods" {
-			use(inv.view.Pod(claim.Namespace, consumer.Name))
+			use(consumer.Name)
 		} else {
 			h.Kept = true
 		}
 	}
 	if owner := metav1.GetControllerOfNoCopy(claim); owner != nil && owner.Kind == "Pod" {
-		use(inv.view.Pod(claim.Namespace, owner.Name))
+		use(owner.Name)
 	}
 	names := func(pod *cluster.Pod) bool {
 		return slices.ContainsFunc(pod.Spec.ResourceClaims, func(reference corev1.PodResourceClaim) bool {

@@ -23,7 +23,7 @@ type Inventory struct {
 	homes   map[string]*home
 	devices []*Device
 	byID    map[structured.DeviceID]*Device
-	// early names a field of some slice that this version of Kubernetes ignores unless a gate is switched on.
+	// early names a field of some slice or rule that this version of Kubernetes ignores unless a gate is switched on.
 	early string
 
 	matches     cluster.Memo[string, Set]
@@ -34,8 +34,9 @@ type Inventory struct {
 }
 
 type home struct {
-	slices  []*resourceapi.ResourceSlice
-	devices []*Device
+	// slices are as published. In asWhole each counts the slices that its pool really has.
+	slices, asWhole []*resourceapi.ResourceSlice
+	devices         []*Device
 }
 
 // Device is one entry of a ResourceSlice.
@@ -91,19 +92,21 @@ func (inv *Inventory) readSlices() {
 	}
 	for slice, object := range each {
 		if p := pools[poolID{slice.Spec.Driver, slice.Spec.Pool.Name}]; p.generation == slice.Spec.Pool.Generation {
-			distinct := len(slices.Compact(slices.Clone(p.names))) == len(p.names)
-			inv.addSlice(inv.tainted(slice), object, distinct && p.slices == slice.Spec.Pool.ResourceSliceCount)
+			inv.addSlice(inv.tainted(slice), object, p)
 		}
 	}
 }
 
-func (inv *Inventory) addSlice(slice *resourceapi.ResourceSlice, object *manifest.Object, whole bool) {
+func (inv *Inventory) addSlice(slice *resourceapi.ResourceSlice, object *manifest.Object, p *pool) {
+	whole := len(slices.Compact(slices.Clone(p.names))) == len(p.names) && p.slices == slice.Spec.Pool.ResourceSliceCount
 	node := ptr.Deref(slice.Spec.NodeName, "")
 	if inv.homes[node] == nil {
 		inv.homes[node] = &home{}
 	}
 	at := inv.homes[node]
-	at.slices = append(at.slices, slice)
+	recounted := *slice
+	recounted.Spec.Pool.ResourceSliceCount = p.slices
+	at.slices, at.asWhole = append(at.slices, slice), append(at.asWhole, &recounted)
 	for i := range slice.Spec.Devices {
 		d := &Device{Device: &slice.Spec.Devices[i], index: len(inv.devices), slice: slice, object: object, whole: whole}
 		inv.devices, at.devices = append(inv.devices, d), append(at.devices, d)
@@ -142,13 +145,14 @@ func hasCompatibilityGroups(c resourceapi.DeviceCounterConsumption) bool {
 
 // tainted returns a slice with the taints that DeviceTaintRules put on its devices.
 func (inv *Inventory) tainted(slice *resourceapi.ResourceSlice) *resourceapi.ResourceSlice {
-	if !inv.view.Has(cluster.DeviceTaintRules) {
-		return slice
-	}
 	selects := func(wanted *string, name string) bool { return wanted == nil || *wanted == name }
-	for rule := range cluster.Each[*resourceapi.DeviceTaintRule](inv.view, "DeviceTaintRule", "") {
+	for rule, object := range cluster.Each[*resourceapi.DeviceTaintRule](inv.view, "DeviceTaintRule", "") {
 		selector := rule.Spec.DeviceSelector
 		if selector == nil || !selects(selector.Driver, slice.Spec.Driver) || !selects(selector.Pool, slice.Spec.Pool.Name) {
+			continue
+		}
+		if !inv.view.Has(cluster.DeviceTaintRules) {
+			inv.early = "taint in " + object.Kind + " " + rule.Name
 			continue
 		}
 		slice = slice.DeepCopy()

@@ -94,8 +94,10 @@ func (use *deviceUse) left(t *Template, n cluster.NodeID) int64 {
 	if !slices.ContainsFunc(t.deviceClaims, func(c *device.Claim) bool { return needsClaim(c, node) }) {
 		return least
 	}
+	// A claim with a device on the network may hold some of the node's too.
+	standing := slices.Concat(use.standing[n], use.standingRemote)
 	for i, demand := range t.deviceDemands {
-		least = min(least, use.Free(demand.Set, n, use.standing[n])-takenOf(t.deviceDemands[i:i+1], t.deviceDemands)+1)
+		least = min(least, use.Free(demand.Set, n, standing)-takenOf(t.deviceDemands[i:i+1], t.deviceDemands)+1)
 	}
 	return max(least, 0)
 }
@@ -107,6 +109,8 @@ type deviceOutlook struct {
 	// allocated holds the devices of the shared claims that have some, and open the other claims.
 	allocated, remote []*device.Allocation
 	open              []*device.Claim
+	// full is nil, or a shared claim that takes no more pods.
+	full *device.Claim
 }
 
 func (use *deviceUse) outlookOf(t *Template) *deviceOutlook {
@@ -114,6 +118,9 @@ func (use *deviceUse) outlookOf(t *Template) *deviceOutlook {
 	for _, c := range t.deviceClaims {
 		if a := use.allocationOf(c); a != nil && c.Problem == "" {
 			outlook.allocated = append(outlook.allocated, a)
+			if use.fullyReserved(c) {
+				outlook.full = c
+			}
 		} else {
 			outlook.open = append(outlook.open, c)
 		}
@@ -130,10 +137,8 @@ func (o *deviceOutlook) openOn(n cluster.NodeID) []*device.Claim {
 }
 
 func (o *deviceOutlook) passes(n cluster.NodeID) bool {
-	if slices.ContainsFunc(o.allocated, func(a *device.Allocation) bool { return !allows(a.Nodes, n) }) {
-		return false
-	}
-	return o.fits(o.openOn(n), n)
+	elsewhere := func(a *device.Allocation) bool { return !allows(a.Nodes, n) }
+	return o.full == nil && !slices.ContainsFunc(o.allocated, elsewhere) && o.fits(o.openOn(n), n)
 }
 
 func (o *deviceOutlook) fits(claims []*device.Claim, n cluster.NodeID) bool {
@@ -152,6 +157,12 @@ func (o *deviceOutlook) fits(claims []*device.Claim, n cluster.NodeID) bool {
 }
 
 func (o *deviceOutlook) refusals(n cluster.NodeID) (refusals []Refusal) {
+	if o.full != nil {
+		refusals = append(refusals, plainly(
+			fmt.Sprintf("ResourceClaim %s has its limit of %d pods", o.full.Name, device.MostUsers),
+			"give each pod a claim from a template",
+		))
+	}
 	for _, a := range o.allocated {
 		if !allows(a.Nodes, n) {
 			refusals = append(refusals, plainly(

@@ -110,6 +110,16 @@ func TestDevices(t *testing.T) {
 			pod: claims("mine"), want: "a2",
 		},
 		{
+			name:    "a pool that lacks a slice still gives devices",
+			objects: []string{gpuClass, wants(""), slice("a1", "a1", 1, 2, "nodeName: a1, devices: [{name: d0}]")},
+			pod:     claims("mine"), want: "a1",
+		},
+		{
+			name:    "from 1.35 it gives none",
+			objects: []string{gpuClass, wants(""), slice("a1", "a1", 1, 2, "nodeName: a1, devices: [{name: d0}]")},
+			minor:   35, pod: claims("mine"), want: "", onlyRead: true,
+		},
+		{
 			name: "a class must exist",
 			objects: []string{
 				gpus("a1", ""),

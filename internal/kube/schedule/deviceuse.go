@@ -16,6 +16,8 @@ type deviceUse struct {
 	standing       map[cluster.NodeID][]*device.Allocation
 	standingRemote []*device.Allocation
 	standingShared map[manifest.Ref]*device.Allocation
+	// standingUsers counts the pods that stay with each shared claim.
+	standingUsers map[manifest.Ref]int
 	// anyRemote and anyShared are true once a pod of the state has had such an allocation.
 	anyRemote, anyShared bool
 	alikeSets            []cluster.NodeSet
@@ -32,6 +34,7 @@ func newDeviceUse(s *State) *deviceUse {
 	use := &deviceUse{
 		Inventory: device.Of(s.View), state: s,
 		standing: map[cluster.NodeID][]*device.Allocation{}, standingShared: map[manifest.Ref]*device.Allocation{},
+		standingUsers: map[manifest.Ref]int{},
 	}
 	for _, h := range use.Holdings() {
 		if !use.stays(h) {
@@ -44,6 +47,11 @@ func newDeviceUse(s *State) *deviceUse {
 		}
 		if isShared(h.Allocation) {
 			use.standingShared[h.Claim] = h.Allocation
+			for _, pod := range h.Users {
+				if !s.Lifted[pod] {
+					use.standingUsers[h.Claim]++
+				}
+			}
 		}
 	}
 	return use
@@ -115,6 +123,20 @@ func (use *deviceUse) allocationOf(c *device.Claim) *device.Allocation {
 		}
 	}
 	return nil
+}
+
+// fullyReserved reports whether a shared claim has as many pods as it may.
+func (use *deviceUse) fullyReserved(c *device.Claim) bool {
+	users := use.standingUsers[c.Ref]
+	if users+len(use.state.Pods) < device.MostUsers {
+		return false
+	}
+	for _, p := range use.state.Pods {
+		if slices.ContainsFunc(p.devices.all(), func(a *device.Allocation) bool { return a.Claim == c.Ref }) {
+			users++
+		}
+	}
+	return users >= device.MostUsers
 }
 
 // remoteAllocations lists those that bear on more than one node.
