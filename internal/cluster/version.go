@@ -54,6 +54,8 @@ const (
 	MissingDriverFilter Feature = 37
 	// StatefulSetMaxUnavailable is a StatefulSet updating several pods at once.
 	StatefulSetMaxUnavailable Feature = 37
+	// OnDeleteSettles is the update of an OnDelete StatefulSet coming to an end, as a rolling one does.
+	OnDeleteSettles Feature = 37
 )
 
 // assumedMinor holds where a cluster does not tell its version.

@@ -206,10 +206,10 @@ func (s *statefulSet) outdated(p *Pod) bool {
 	return p != nil && p.Active() && p.podTemplate.revision.Number != s.a.release().Revision.Number
 }
 
-// sync ends an update once every pod has the new revision and is ready. One under OnDelete never ends.
+// sync ends an update once every pod has the new revision and is ready.
 func (s *statefulSet) sync() {
 	current := s.a.release().Revision.Number
-	if int(s.settled) == current || s.span().onDelete {
+	if int(s.settled) == current || s.span().onDelete && !s.sim.View.Has(cluster.OnDeleteSettles) {
 		return
 	}
 	first, end := s.wanted()

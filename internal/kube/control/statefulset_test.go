@@ -171,16 +171,24 @@ func TestStatefulSetUpdates(t *testing.T) {
 	})
 }
 
-func TestOnDeleteNeverEndsAnUpdate(t *testing.T) {
+func TestWhetherOnDeleteEndsAnUpdate(t *testing.T) {
 	live := withStatus(statefulSet(v2, "replicas: 2", "updateStrategy: {type: OnDelete}"),
 		"currentRevision: web-v1, updateRevision: web-v2")
 	check(t, "StatefulSet/web", []situation{{
-		name: "so a later partition brings the first template back",
+		name: "up to 1.36 it does not, so a later partition brings the first template back",
 		cluster: all(
 			live, members(v2, "a", "b"), controllerRevision("StatefulSet", 1, v1), controllerRevision("StatefulSet", 2, v2),
 		),
 		apply: all(statefulSet(v3, "replicas: 2", "updateStrategy: {rollingUpdate: {partition: 1}}")),
 		then:  "restart", ends: "0=v1 1=v3",
+	}, {
+		name: "from 1.37 it does", about: version(37),
+		cluster: all(
+			live, members(v2, "a", "b"), controllerRevision("StatefulSet", 1, v1), controllerRevision("StatefulSet", 2, v2),
+		),
+		apply: all(statefulSet(v3, "replicas: 2", "updateStrategy: {rollingUpdate: {partition: 1}}")),
+		from:  all(statefulSet(v2, "replicas: 2", "updateStrategy: {type: OnDelete}")),
+		then:  "restart", ends: "0=v2 1=v3",
 	}})
 }
 
