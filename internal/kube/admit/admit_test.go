@@ -58,6 +58,7 @@ func TestPods(t *testing.T) {
 		probing     = "containers: [{name: c, image: i, readinessProbe: {tcpSocket: {port: 1, host: db}}}]"
 		twoOnPort   = "containers: [{name: a, image: i, ports: [{containerPort: 80}]}, {name: b, image: i, ports: [{containerPort: 80}]}]"
 		backing     = "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {extendedResourceName: example.com/gpu}}\n"
+		oneGPU      = "containers: [{name: c, image: i, resources: {limits: {example.com/gpu: 1}}}]"
 		zoneBudget  = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {selector: {matchLabels: {app: %s, topology.kubernetes.io/zone: z}}}}"
 	)
 	for _, tc := range []struct {
@@ -109,6 +110,16 @@ func TestPods(t *testing.T) {
 		{name: "a quota on the devices behind an extended resource", minor: 36, unmodelled: "the limit on gpu.deviceclass",
 			cluster: backing + quota("gpu.deviceclass.resource.k8s.io/devices: 1", ""),
 			spec:    "containers: [{name: c, image: i, resources: {limits: {example.com/gpu: 1}}}]"},
+		{name: "a quota on the class's own name for them", minor: 36, unmodelled: "the limit on requests.deviceclass",
+			cluster: backing + quota("requests.deviceclass.resource.kubernetes.io/gpu: 1", ""), spec: oneGPU},
+		{name: "a pod that asks by that name", minor: 36, unmodelled: "the limit on gpu.deviceclass",
+			cluster: backing + quota("gpu.deviceclass.resource.k8s.io/devices: 1", ""),
+			spec:    strings.Replace(oneGPU, "example.com", "deviceclass.resource.kubernetes.io", 1)},
+		{name: "a quota on the name by which the pod asks", minor: 36,
+			cluster: backing + quota("requests.example.com/gpu: 1", ""), spec: oneGPU},
+		{name: "which a running pod's claim takes of", minor: 36, unmodelled: "the limit on requests.example.com/gpu", spec: oneGPU,
+			cluster: backing + quota("requests.example.com/gpu: 1", "") + "---\n{apiVersion: v1, kind: Pod, metadata: {name: p}, " +
+				"spec: {" + plainPod + ", resourceClaims: [{name: g, resourceClaimName: g}]}}"},
 		{name: "a quota on the extended resource of claimed devices", minor: 36, unmodelled: "the limit on requests.example.com/gpu",
 			cluster: backing + quota("requests.example.com/gpu: 1", ""), spec: plainPod + ", resourceClaims: [{name: g, resourceClaimName: g}]"},
 

@@ -57,12 +57,19 @@ func (inv *Inventory) holdingsOf() *holdings {
 		}
 		for _, node := range view.Nodes {
 			for _, pod := range node.Pods {
-				if len(pod.Spec.ResourceClaims) > 0 && found.byPod[pod] == nil && pod.Node() != cluster.NoNode && !inv.listsAll() {
+				if !inv.listsAll() && found.byPod[pod] == nil && pod.Node() != cluster.NoNode && hasClaim(view, pod, node) {
 					found.untold = append(found.untold, pod)
 				}
 			}
 		}
 		return found
+	})
+}
+
+// hasClaim reports whether a pod on a node has a ResourceClaim, maybe one that the scheduler made for it.
+func hasClaim(view *cluster.View, pod *cluster.Pod, node *cluster.Node) bool {
+	return len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Requests, func(a cluster.Amount) bool {
+		return ClassBehind(view, a.Name) != nil && node.Allocatable.Of(a.Name) == 0
 	})
 }
 
