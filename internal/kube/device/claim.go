@@ -77,7 +77,8 @@ func ClaimsOf(
 		return r.forbidden(namespace, spec), nil
 	}
 	if why := r.whyUnknown(); why != "" {
-		return r.forbidden(namespace, spec), []string{"resourceClaims: devices are taken to be there on every node, as " + why}
+		unknown = []string{"resourceClaims: devices are taken to be there on every node, as " + why}
+		return r.forbidden(namespace, spec), unknown
 	}
 	for _, reference := range spec.ResourceClaims {
 		r.addReferenced(namespace, reference)
