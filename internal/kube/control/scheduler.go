@@ -151,19 +151,15 @@ func (s *Scheduler) nominate(p *Pod, n cluster.NodeID) {
 	s.state.Set(p.Pod, state)
 }
 
-// guard marks the victims of a preemption that would break a budget, as the scheduler does.
-func (s *Scheduler) guard(victims []*schedule.Pod) []bool {
-	breaks := make([]bool, len(victims))
-	for i, victim := range victims {
-		for _, b := range s.pods.of(victim).podTemplate.budgets {
-			allowed := b.allowed(b.census())
-			for _, earlier := range victims[:i] {
-				if b.covers(s.pods.of(earlier).podTemplate) {
-					allowed--
-				}
+// guard reports whether a victim of a preemption would break a budget, as the scheduler counts.
+func (s *Scheduler) guard(victim *schedule.Pod, earlier []*schedule.Pod) bool {
+	return slices.ContainsFunc(s.pods.of(victim).podTemplate.budgets, func(b *budget) bool {
+		allowed := b.allowed(b.census())
+		for i := 0; i < len(earlier) && allowed > 0; i++ {
+			if b.covers(s.pods.of(earlier[i]).podTemplate) {
+				allowed--
 			}
-			breaks[i] = breaks[i] || allowed <= 0 && !b.selector.Everything()
 		}
-	}
-	return breaks
+		return allowed <= 0 && !b.selector.Everything()
+	})
 }

@@ -20,10 +20,13 @@ type Preemption struct {
 // the victims, the sum of their priorities, their number, and the age of the oldest of the highest priority.
 type preemptionCost [5]int64
 
+// dearest is above the cost of any preemption.
+var dearest = preemptionCost{math.MaxInt64}
+
 func (c preemptionCost) compare(other preemptionCost) int { return slices.Compare(c[:], other[:]) }
 
-// Guard tells, for pods evicted in this order, which would break a disruption budget.
-type Guard func(pods []*Pod) []bool
+// Guard tells whether a pod's eviction would break a disruption budget, once the earlier pods are evicted.
+type Guard func(pod *Pod, earlier []*Pod) bool
 
 // Preemptor is how a caller wants the scheduler's choices listed.
 type Preemptor struct {
@@ -47,6 +50,12 @@ type evaluator struct {
 	state *State
 	pod   *Pod
 	how   Preemptor
+	// byAmounts is true if lower pods are in its way only by the resources that they take, so that sums decide.
+	byAmounts bool
+	// These are scratch space.
+	order, victims []*Pod
+	protected      []bool
+	left           []int64
 }
 
 // Preemptions lists what the scheduler may do for a pod that no node takes.
@@ -55,31 +64,23 @@ func (s *State) Preemptions(p *Pod, how Preemptor) (choices []Preemption, comple
 	if !p.Template.Preempts() || s.AwaitsVictims(p) {
 		return nil, true
 	}
-	e := evaluator{s, p, how}
+	e := evaluator{state: s, pod: p, how: how}
 	nodes, free := e.candidates()
 	if free && how.Sample != nil {
-		if choices, _ = e.preemptionsOn(how.Sample(nodes)); len(choices) > 0 {
+		if choices, _, _ = e.preemptionsOn(how.Sample(nodes), nil, dearest); len(choices) > 0 {
 			return choices, true
 		}
 	}
-	complete = true
-	var bound *preemptionCost
-	for _, n := range nodes {
-		options, all := e.preemptionsOn(n)
-		if len(options) == 0 {
-			continue
-		}
-		complete, choices = complete && all, append(choices, options...)
-		worst := slices.MaxFunc(options, func(a, b Preemption) int { return a.cost.compare(b.cost) }).cost
-		if bound == nil || worst.compare(*bound) < 0 {
-			bound = &worst
-		}
-	}
-	if free {
-		return choices, complete
-	}
 	// A choice can win if every other node's ties can break no better.
-	return slices.DeleteFunc(choices, func(choice Preemption) bool { return choice.cost.compare(*bound) > 0 }), complete
+	bound := dearest
+	complete = true
+	for _, n := range nodes {
+		more, worst, all := e.preemptionsOn(n, choices, bound)
+		if choices, complete = more, complete && all; !free && worst.compare(bound) < 0 {
+			bound = worst
+		}
+	}
+	return slices.DeleteFunc(choices, func(choice Preemption) bool { return choice.cost.compare(bound) > 0 }), complete
 }
 
 // candidates lists the nodes that would take the pod without their pods of lower priority.
@@ -88,7 +89,10 @@ func (e *evaluator) candidates() (nodes []cluster.NodeID, free bool) {
 	s, p, how := e.state, e.pod, &e.how
 	open, onlyRoom := p.reachable(&s.nodeSet), len(s.nominees) == 0 && len(p.Claims) == 0 && !e.mayReadLower()
 	if onlyRoom {
-		open = p.passing(Pods, open)
+		open, e.byAmounts = p.passing(Pods, open), true
+		for filter := range p.Filters() {
+			e.byAmounts = e.byAmounts && (filter.Rule.Stage != Room || filter.Rule == NodeResources)
+		}
 	}
 	reachable := open.AppendTo(s.nodeList[:0])
 	s.nodeList = reachable
@@ -136,14 +140,16 @@ func (e *evaluator) fitsWithoutLower(n cluster.NodeID) bool {
 }
 
 // lowerOn lists the pods of a node that a pod outranks, in the order in which they are spared.
+// The list is good until the next call.
 func (e *evaluator) lowerOn(n cluster.NodeID) []*Pod {
-	var pods []*Pod
+	pods := e.order[:0]
 	for _, other := range e.state.PodsOn(n) {
 		if other.Template.Priority < e.pod.Template.Priority {
 			pods = append(pods, other)
 		}
 	}
 	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Or(byImportance(a, b), cmp.Compare(a.Index, b.Index)) })
+	e.order = pods
 	return pods
 }
 
@@ -161,48 +167,103 @@ func (s *State) AwaitsVictims(p *Pod) bool {
 	})
 }
 
-func (e *evaluator) preemptionsOn(n cluster.NodeID) (options []Preemption, complete bool) {
-	how := &e.how
-	order, orders := e.lowerOn(n), 0
+// preemptionsOn appends a node's options that cost no more than a bound. Worst is the dearest of all its options.
+func (e *evaluator) preemptionsOn(
+	n cluster.NodeID, choices []Preemption, bound preemptionCost,
+) (_ []Preemption, worst preemptionCost, complete bool) {
+	order, orders, from := e.lowerOn(n), 0, len(choices)
+	worst = dearest
 	complete = eachOrder(order, 0, func() bool {
-		e.state.Work += 1 + len(order)/8
-		option := e.spare(n, order, how.Guard(order))
+		option := e.spare(n, order)
 		known := func(other Preemption) bool {
 			return other.cost == option.cost && slices.Equal(other.Victims, option.Victims)
 		}
-		if len(option.Victims) > 0 && !slices.ContainsFunc(options, known) {
-			options = append(options, option)
+		if len(option.Victims) > 0 && (worst == dearest || option.cost.compare(worst) > 0) {
+			worst = option.cost
+		}
+		if len(option.Victims) > 0 && option.cost.compare(bound) <= 0 && !slices.ContainsFunc(choices[from:], known) {
+			option.Victims = slices.Clone(option.Victims)
+			choices = append(choices, option)
 		}
 		orders++
-		return how.Sample == nil && orders <= mostVictimOrders
+		return e.how.Sample == nil && orders <= mostVictimOrders
 	})
-	return options, complete || how.Sample != nil
+	return choices, worst, complete || e.how.Sample != nil
 }
 
-// spare takes the pods off the node and puts back each that leaves room for p, those under a budget first.
-func (e *evaluator) spare(n cluster.NodeID, order []*Pod, protected []bool) Preemption {
-	s, p := e.state, e.pod
-	defer s.Rollback(s.Mark())
-	states := make([]PodState, len(order))
+// spare takes the pods off the node and puts back each that leaves room for the preemptor, those under a budget first.
+// The victims are good until the next call.
+func (e *evaluator) spare(n cluster.NodeID, order []*Pod) Preemption {
+	e.protected = e.protected[:0]
 	for i, other := range order {
-		states[i] = other.PodState
-		s.Set(other, Vanished)
+		e.protected = append(e.protected, e.how.Guard(other, order[:i]))
 	}
-	option := Preemption{Node: n}
-	for _, wanted := range []bool{true, false} {
-		for i, other := range order {
-			if protected[i] != wanted {
-				continue
-			}
-			mark := s.Mark()
-			if s.Set(other, states[i]); !s.Fits(p, n) {
-				s.Rollback(mark)
-				option.add(other, wanted)
+	option := Preemption{Node: n, Victims: e.victims[:0]}
+	putBackEach := func(fits func(i int) bool) {
+		for _, wanted := range [...]bool{true, false} {
+			for i, other := range order {
+				if e.protected[i] == wanted && !fits(i) {
+					option.add(other, wanted)
+				}
 			}
 		}
 	}
+	if s := e.state; e.byAmounts {
+		e.clearAmounts(n)
+		putBackEach(func(i int) bool { return e.takeAmounts(order[i]) })
+		s.chargeSums(1 + len(order))
+	} else {
+		defer s.Rollback(s.Mark())
+		states := make([]PodState, len(order))
+		for i, other := range order {
+			states[i] = other.PodState
+			s.Set(other, Vanished)
+		}
+		putBackEach(func(i int) (fits bool) {
+			mark := s.Mark()
+			s.Set(order[i], states[i])
+			if fits = s.Fits(e.pod, n); !fits {
+				s.Rollback(mark)
+			}
+			return fits
+		})
+		s.Work += 1 + len(order)/8
+	}
 	slices.SortFunc(option.Victims, func(a, b *Pod) int { return cmp.Compare(a.Index, b.Index) })
+	e.victims = option.Victims
 	return option
+}
+
+// clearAmounts sets left, by dimension, to what a node has beside the preemptor and without the pods that it outranks.
+func (e *evaluator) clearAmounts(n cluster.NodeID) {
+	t, u := e.pod.Template, &e.state.Usage
+	e.left = e.left[:0]
+	for range u.dimensions {
+		e.left = append(e.left, math.MaxInt64)
+	}
+	for _, need := range t.needs {
+		e.left[need.Index] = u.RoomAt(n, need.Dimension, t.Priority) - need.amount
+	}
+}
+
+// takeAmounts reports whether a pod fits into what is left, and if so takes it.
+func (e *evaluator) takeAmounts(other *Pod) bool {
+	needs := other.Template.needs
+	if slices.ContainsFunc(needs, func(need need) bool { return need.amount > e.left[need.Index] }) {
+		return false
+	}
+	for _, need := range needs {
+		e.left[need.Index] -= need.amount
+	}
+	return true
+}
+
+// Working out this many pods' fates by sums takes as long as one step.
+const sumsPerStep = 32
+
+func (s *State) chargeSums(pods int) {
+	s.sums += pods
+	s.Work, s.sums = s.Work+s.sums/sumsPerStep, s.sums%sumsPerStep
 }
 
 func (o *Preemption) add(victim *Pod, protected bool) {

@@ -37,6 +37,8 @@ type State struct {
 	Pods []*Pod
 	// Work counts the steps of preemptions, in the unit of work.Meter. A rollback leaves it.
 	Work int
+	// sums is what has yet to add up to a step.
+	sums int
 
 	Usage     Usage
 	Storage   Storage
