@@ -113,6 +113,14 @@ func TestCountsAssumeNoMoreThanHolds(t *testing.T) {
 			),
 		},
 		{
+			name: "a pod that is preempted elsewhere uses up the budget", scenario: "drain=t1",
+			cluster: join(
+				nodes(2, "a1"), nodes(4, "t1"), deployed("web", 2, "", "a1", "t1"), list(budget("web", "maxUnavailable: 1")),
+				deployed("urgent", 2, inZones("high", "a", "t"), "t1"),
+			),
+			want: "blocked sometimes, pending always, unavailable sometimes",
+		},
+		{
 			name: "one target has two nodes", scenario: "node-loss=a1,a2",
 			cluster: nodes(2, "a1", "a2", "b1", "b2"), apply: list(apart.String()),
 			want: "outage sometimes",

@@ -49,3 +49,18 @@ func JudgeEvictions(sim *control.Simulation) Evictions {
 	}
 	return FreeIfReplaced
 }
+
+// WithinBudget reports whether evictions that are FreeIfReplaced go through even if no pod is:
+// the budget allows as many as the target has, and as may be preempted elsewhere.
+func WithinBudget(sim *control.Simulation, trial Trial) bool {
+	if !trial.Settled {
+		return false
+	}
+	budget, disrupted := sim.Budgets.Over(sim.Subject)[0], 0
+	for _, r := range residentsOf(sim, trial.Load) {
+		if slices.Contains(budget.Covers, r.Actor) {
+			disrupted += len(r.displaced) + min(len(r.exposed), r.mostPreempted)
+		}
+	}
+	return disrupted <= int(budget.Allowed)
+}

@@ -33,7 +33,7 @@ func (q *query) sureToRun() bool {
 // sureIn argues that some of the nodes must be open. Each rival closes the
 // domain that it is in under any rule that counts it. The pivot, if there is
 // one, is argued otherwise: its emptiest domain is always open, so it is enough
-// that every domain has a node which the other rules leave.
+// that the other rules leave a node in whichever domains are.
 func (q *query) sureIn(region cluster.NodeSet, uneven []*schedule.Spread, pivot *schedule.Spread) bool {
 	nodes, closing := region, slices.Clone(q.repellers)
 	if len(q.spreads) > 0 {
@@ -48,12 +48,11 @@ func (q *query) sureIn(region cluster.NodeSet, uneven []*schedule.Spread, pivot 
 	if pivot == nil {
 		return q.leavesOpen(nodes, closing)
 	}
-	topology := pivot.Topology
-	if !settled(pivot) || len(topology.Values) > mostDomainsArgued {
+	if !settled(pivot) || len(pivot.Topology.Values) > mostDomainsArgued {
 		return false
 	}
-	for domain := range cluster.Domain(len(topology.Values)) {
-		if topology.Meets(pivot.Within, domain) && !q.leavesOpen(q.View.NodesIn(topology, domain).Keep(nodes), closing) {
+	for open := range q.openUnder(pivot) {
+		if !q.leavesOpen(open.Keep(nodes), closing) {
 			return false
 		}
 	}

@@ -45,6 +45,11 @@ func residentsOf(sim *control.Simulation, load *Load) []residents {
 	return all
 }
 
+// stays reports whether a running pod is on its node in every history.
+func (r *residents) stays(pod *cluster.Pod) bool {
+	return !pod.Terminating() && !slices.Contains(r.displaced, pod) && !slices.Contains(r.exposed, pod)
+}
+
 // needsNode is false for the plan of a pod that is known by its volume, and stays where it is.
 func (r *residents) needsNode(plan schedule.Plan) bool {
 	i := slices.IndexFunc(plan.Claims, holdsItsPod)

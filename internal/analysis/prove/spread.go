@@ -1,7 +1,9 @@
 package prove
 
 import (
+	"iter"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/berth/berth/internal/cluster"
@@ -12,6 +14,84 @@ import (
 func settled(c *schedule.Spread) bool {
 	grows := c.Joining.Exists() && c.Topology.DomainsIn(c.Within.Clone().Join(c.Joining)) > c.Domains
 	return c.Domains >= c.MinDomains && !grows
+}
+
+// With more domains than this, any single one is taken to be all that a constraint leaves open.
+const mostDomainsCombined = 6
+
+// openUnder yields new sets of nodes, of which a constraint leaves at least one open whole. To close a domain,
+// the other pods must put it maxSkew ahead of the emptiest, and they may be too few to close all but one.
+func (q *query) openUnder(c *schedule.Spread) iter.Seq[cluster.NodeSet] {
+	var domains []cluster.Domain
+	for domain := range cluster.Domain(len(c.Topology.Values)) {
+		if c.Topology.Meets(c.Within, domain) {
+			domains = append(domains, domain)
+		}
+	}
+	return func(yield func(cluster.NodeSet) bool) {
+		if len(domains) > mostDomainsCombined || len(c.Standing) > 0 {
+			for i := 0; i < len(domains) && yield(q.View.NodesIn(c.Topology, domains[i])); {
+				i++
+			}
+			return
+		}
+		staying, moving := q.countedBy(c)
+		for _, open := range leastOpen(domains, staying, moving, int(c.MaxSkew)) {
+			nodes := q.View.NoNodes()
+			for _, domain := range open {
+				nodes.Join(q.View.NodesIn(c.Topology, domain))
+			}
+			if !yield(nodes) {
+				return
+			}
+		}
+	}
+}
+
+// countedBy divides the rivals that a constraint counts into those that stay in their domains, and the others.
+func (q *query) countedBy(c *schedule.Spread) (staying map[cluster.Domain]int, moving int) {
+	for _, rival := range q.rivals {
+		if counts(c.Counter, rival) {
+			moving += rival.Peak
+		}
+	}
+	staying = map[cluster.Domain]int{}
+	for _, r := range q.residents {
+		plans := r.PodSet().Plans
+		if len(plans) == 0 || slices.ContainsFunc(plans, func(plan schedule.Plan) bool { return !c.Counts(plan.Template) }) {
+			continue
+		}
+		for _, pod := range r.Running {
+			if r.stays(pod) && c.Within.Has(pod.Node()) && c.Selector.Matches(pod.Labels) {
+				staying[c.Topology.Of[pod.Node()]]++
+				moving--
+			}
+		}
+	}
+	return staying, max(moving, 0)
+}
+
+// leastOpen lists the smallest sets of domains that some pods can leave as the only ones within a skew of the emptiest.
+func leastOpen(domains []cluster.Domain, staying map[cluster.Domain]int, moving, skew int) (sets [][]cluster.Domain) {
+	var found []uint
+	for set := uint(1); set < 1<<len(domains); set++ {
+		var open, closed []cluster.Domain
+		emptiest, needed := math.MaxInt, 0
+		for i, domain := range domains {
+			if set&(1<<i) == 0 {
+				closed = append(closed, domain)
+			} else {
+				open, emptiest = append(open, domain), min(emptiest, staying[domain])
+			}
+		}
+		for _, domain := range closed {
+			needed += max(emptiest+skew-staying[domain], 0)
+		}
+		if needed <= moving && !slices.ContainsFunc(found, func(smaller uint) bool { return smaller&^set == 0 }) {
+			found, sets = append(found, set), append(sets, open)
+		}
+	}
+	return sets
 }
 
 // staysEven reports whether a constraint never refuses a returning pod: volumes

@@ -51,7 +51,11 @@ func (p *play) bounds(sim *control.Simulation, wanted effects) (possible, certai
 		possible &^= blocked
 	case prove.FreeIfReplaced:
 		unproved := func(a *control.Actor) bool { return !runs(a) || !prove.SureOfAdmission(sim, a, true) }
-		if admitted && placed && !slices.ContainsFunc(sim.Actors[1:], unproved) {
+		withinBudget := func(t target, trial prove.Trial) bool {
+			untouched := trial.Settled && len(p.deploying) == 0 && !p.nodesOf(p.Workload).Meets(t.nodes)
+			return untouched || prove.WithinBudget(sim, trial)
+		}
+		if admitted && placed && !slices.ContainsFunc(sim.Actors[1:], unproved) || p.inEveryTrial(sim, withinBudget) {
 			possible &^= blocked
 		}
 	case prove.Refused:
