@@ -21,6 +21,8 @@ type packing struct {
 	work int
 	// usual is the worth of an average pod.
 	usual float64
+	// thrifty saves the large sorts for preemptions.
+	thrifty bool
 }
 
 // bin is a node.
@@ -28,6 +30,8 @@ type bin struct {
 	// room is what it has left beside the planned pods, which are given by their sorts.
 	room    []int64
 	planned []int
+	// lower is what pods of lower priority hold. It counts as room for that one more pod, but not for the planned ones.
+	lower []int64
 }
 
 // podSort is pods that are alike.
@@ -38,6 +42,8 @@ type podSort struct {
 	// bins is nil, or says which take them.
 	bins  []bool
 	worth float64
+	// large is true if it fits no bin that is closed in the dimension in which most are.
+	large bool
 }
 
 // price sets the prices, each a little off the best by up to some share.
@@ -58,9 +64,14 @@ func (p *packing) price(jitter float64) {
 	for d := range p.prices {
 		p.prices[d] *= 1 + float64(jitter*(2*p.random.Float64()-1))
 	}
-	count := 0
+	closedIn := make([]int, len(p.want))
+	for b := range p.bins {
+		closedIn[p.cheapest(b, 0)]++
+	}
+	count, mostly := 0, slices.Index(closedIn, slices.Max(closedIn))
 	for i := range p.sorts {
 		s := &p.sorts[i]
+		s.large = s.size[mostly] >= p.want[mostly]
 		for d, amount := range s.size {
 			s.worth = max(s.worth, p.priced(amount, d))
 		}
@@ -73,7 +84,7 @@ func (p *packing) price(jitter float64) {
 func (p *packing) priced(amount int64, d int) float64 { return float64(float64(amount) * p.prices[d]) }
 
 // slack is what it takes to close a bin in one dimension.
-func (p *packing) slack(b, d int) int64 { return p.bins[b].room[d] - p.want[d] + 1 }
+func (p *packing) slack(b, d int) int64 { return p.bins[b].room[d] + p.bins[b].lower[d] - p.want[d] + 1 }
 
 func (p *packing) open(b int) bool {
 	for d := range p.want {
@@ -82,6 +93,15 @@ func (p *packing) open(b int) bool {
 		}
 	}
 	return true
+}
+
+func (p *packing) openBins() (open []int) {
+	for b := range p.bins {
+		if p.open(b) {
+			open = append(open, b)
+		}
+	}
+	return open
 }
 
 // cost is what it takes to close a bin.
@@ -93,16 +113,37 @@ func (p *packing) cost(b int) float64 {
 	return cost
 }
 
-// affordable is false if the pods are worth less than it costs to close all bins.
-func (p *packing) affordable() bool {
-	var balance float64
-	for b := range p.bins {
-		balance -= p.cost(b)
+// cheapest returns the dimension in which a bin costs about the least to close.
+func (p *packing) cheapest(b int, noise float64) (closing int) {
+	least := math.Inf(1)
+	for d := range p.want {
+		if cost := p.about(p.priced(p.slack(b, d), d), noise); cost < least {
+			closing, least = d, cost
+		}
 	}
-	for _, s := range p.sorts {
-		balance += float64(s.worth * float64(s.left))
+	return closing
+}
+
+func (p *packing) about(value, noise float64) float64 {
+	if noise == 0 {
+		return value
 	}
-	return balance >= 0
+	return value * (1 + float64(noise*p.random.Float64()))
+}
+
+// obstructed reports whether an open bin takes a preemption to close.
+func (p *packing) obstructed(b int) bool {
+	d := p.cheapest(b, 0)
+	return p.open(b) && p.bins[b].lower[d] >= p.want[d]
+}
+
+// kept is the share of its worth by which a pod brings a bin nearer to being closed.
+func (p *packing) kept(b, sort int) float64 {
+	after := math.Inf(1)
+	for d, amount := range p.sorts[sort].size {
+		after = min(after, p.priced(max(p.slack(b, d)-amount, 0), d))
+	}
+	return (p.cost(b) - after) / p.sorts[sort].worth
 }
 
 // penalty is lower for a better plan of a bin. Small pods fill the last gaps, so it also counts how many it takes.
@@ -153,38 +194,46 @@ func (p *packing) takes(b, sort int) bool {
 	return taken < s.perBin
 }
 
-// fill closes a bin in about its cheapest dimension, with pods that lose little of their worth there, the large first.
-func (p *packing) fill(b int, noise float64) {
-	about := func(value float64) float64 { return value * (1 + float64(noise*p.random.Float64())) }
-	closing, least := 0, math.Inf(1)
-	for d := range p.want {
-		if cost := about(p.priced(p.slack(b, d), d)); cost < least {
-			closing, least = d, cost
-		}
-	}
-	for p.open(b) {
-		best, most, slack := -1, 0.0, p.slack(b, closing)
-		for i := range p.sorts {
-			if s := &p.sorts[i]; s.size[closing] > 0 && p.takes(b, i) {
-				used := min(s.size[closing], slack)
-				share := float64(used) / float64(slack)
-				if merit := about(p.priced(used, closing) / s.worth * (1 + share/8)); merit > most {
-					best, most = i, merit
-				}
+// A sort that is being saved is taken only where the others would lose this much more of their worth.
+const meritOfSaved = 0.7
+
+// next returns the sort that loses the least of its worth in a bin's closing dimension, and of such the largest.
+// It is -1 if the bin takes none.
+func (p *packing) next(b, closing int, noise float64) int {
+	best, most, slack := -1, 0.0, p.slack(b, closing)
+	for i := range p.sorts {
+		if s := &p.sorts[i]; s.size[closing] > 0 && p.takes(b, i) {
+			used := min(s.size[closing], slack)
+			share := float64(used) / float64(slack)
+			merit := p.about(p.priced(used, closing)/s.worth*(1+share/8), noise)
+			if p.thrifty && s.large {
+				merit *= meritOfSaved
+			}
+			if merit > most {
+				best, most = i, merit
 			}
 		}
-		if p.work += len(p.sorts); best < 0 {
+	}
+	p.work += len(p.sorts)
+	return best
+}
+
+// fill closes a bin in about its cheapest dimension, if it can.
+func (p *packing) fill(b int, noise float64) {
+	for closing := p.cheapest(b, noise); p.open(b); {
+		sort := p.next(b, closing, noise)
+		if sort < 0 {
 			return
 		}
-		p.add(b, best)
+		p.add(b, sort)
 	}
 }
 
-// improve fills the open bins, and then empties and fills a few at a time, keeping what is no
-// worse. It stops after so many tries in a row have been in vain, and reports whether all are closed.
-func (p *packing) improve(patience int) bool {
+// improve fills some bins, and then empties and fills a few at a time, keeping what is no worse.
+// It stops after so many tries in a row have been in vain, and reports whether all are closed.
+func (p *packing) improve(bins []int, patience int) bool {
 	var open []int
-	for b := range p.bins {
+	for _, b := range bins {
 		if p.fill(b, 0.02); p.open(b) {
 			open = append(open, b)
 		}
@@ -193,7 +242,7 @@ func (p *packing) improve(patience int) bool {
 	for idle := 0; len(open) > 0 && idle < patience; idle++ {
 		chosen := []int{open[p.random.IntN(len(open))]}
 		for range 1 + p.random.IntN(2) {
-			if b := p.random.IntN(len(p.bins)); !slices.Contains(chosen, b) {
+			if b := bins[p.random.IntN(len(bins))]; !slices.Contains(chosen, b) {
 				chosen = append(chosen, b)
 			}
 		}

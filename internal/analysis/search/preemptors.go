@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth/berth/internal/analysis/prove"
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/input/manifest"
 	"github.com/berth/berth/internal/kube/control"
 )
 
@@ -60,14 +59,14 @@ func (m *movement) timesPlaced(of mover) (times int, counted bool) {
 // family is equal for the movers of one workload.
 type family struct {
 	workload   *control.Workload
-	controller manifest.Ref
+	controller cluster.Digest
 }
 
 func familyOf(m mover) family {
 	if m.workload != nil {
 		return family{workload: m.workload}
 	}
-	return family{controller: m.pod.Controller}
+	return family{controller: m.pod.Family()}
 }
 
 // timesPlacedWithSiblings is timesPlaced for a mover's whole family, as pods with volumes are a mover each.
