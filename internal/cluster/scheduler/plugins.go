@@ -17,33 +17,47 @@ const Preemption = "DefaultPreemption"
 // plugin is one of the default profile's.
 type plugin struct {
 	name string
+	// points lists those of podPoints that it serves in any modelled version.
+	points string
 	// weight is that of its score, where berth models one.
 	weight int32
 	// prepared is true if its filter fails every pod unless its preFilter has run.
 	prepared bool
 }
 
+func (p plugin) serves(point string) bool { return slices.Contains(strings.Fields(p.points), point) }
+
+// podPoints are the extension points for a single pod.
+var podPoints = strings.Fields(
+	"preEnqueue queueSort preFilter filter postFilter preScore score reserve permit preBind bind postBind")
+
+const (
+	filters          = "preFilter filter"
+	scores           = "preScore score"
+	filtersAndScores = filters + " " + scores
+)
+
 var defaultPlugins = []plugin{
-	{name: "SchedulingGates"},
-	{name: "PrioritySort"},
-	{name: "NodeUnschedulable"},
-	{name: "NodeName"},
-	{name: "TaintToleration", weight: 3},
-	{name: "NodeAffinity", weight: 2},
-	{name: "NodePorts", prepared: true},
-	{name: "NodeResourcesFit", weight: 1, prepared: true},
-	{name: "VolumeRestrictions", prepared: true},
-	{name: "NodeVolumeLimits"},
-	{name: "VolumeBinding", weight: 1, prepared: true},
-	{name: "VolumeZone"},
-	{name: "PodTopologySpread", weight: 2, prepared: true},
-	{name: "InterPodAffinity", weight: 2, prepared: true},
-	{name: "DynamicResources", weight: 2, prepared: true},
-	{name: "NodeDeclaredFeatures", prepared: true},
-	{name: Preemption},
-	{name: "NodeResourcesBalancedAllocation", weight: 1},
-	{name: "ImageLocality"},
-	{name: "DefaultBinder"},
+	{name: "SchedulingGates", points: "preEnqueue"},
+	{name: "PrioritySort", points: "queueSort"},
+	{name: "NodeUnschedulable", points: filters},
+	{name: "NodeName", points: filters},
+	{name: "TaintToleration", points: filtersAndScores, weight: 3},
+	{name: "NodeAffinity", points: filtersAndScores, weight: 2},
+	{name: "NodePorts", points: filters, prepared: true},
+	{name: "NodeResourcesFit", points: filtersAndScores, weight: 1, prepared: true},
+	{name: "VolumeRestrictions", points: filters, prepared: true},
+	{name: "NodeVolumeLimits", points: filters},
+	{name: "VolumeBinding", points: filtersAndScores + " reserve preBind", weight: 1, prepared: true},
+	{name: "VolumeZone", points: filters},
+	{name: "PodTopologySpread", points: filtersAndScores, weight: 2, prepared: true},
+	{name: "InterPodAffinity", points: filtersAndScores, weight: 2, prepared: true},
+	{name: "DynamicResources", points: "preEnqueue " + filters + " postFilter score reserve preBind", weight: 2, prepared: true},
+	{name: "NodeDeclaredFeatures", points: filters, prepared: true},
+	{name: Preemption, points: "preEnqueue postFilter"},
+	{name: "NodeResourcesBalancedAllocation", points: scores, weight: 1},
+	{name: "ImageLocality", points: "score"},
+	{name: "DefaultBinder", points: "bind"},
 }
 
 func pluginNamed(name string) (plugin, bool) {
@@ -122,6 +136,11 @@ func (p *Profile) readPlugins(plugins *configv1.Plugins, path string) {
 			p.skipped[name] = "preBind"
 		}
 	}
+	for _, enabled := range slices.Concat(plugins.Score.Enabled, plugins.MultiPoint.Enabled) {
+		if known, _ := pluginNamed(enabled.Name); known.serves("score") && ptr.Deref(enabled.Weight, 0) < 0 {
+			p.leaveOut("%s has a negative weight, which is taken for 1", enabled.Name)
+		}
+	}
 	for _, set := range pointsOf(plugins) {
 		for _, enabled := range set.Enabled {
 			if _, known := pluginNamed(enabled.Name); !known {
@@ -141,27 +160,6 @@ func pointsOf(plugins *configv1.Plugins) iter.Seq2[string, configv1.PluginSet] {
 			}
 		}
 	}
-}
-
-// checkPlugins refuses a profile that lists a plugin twice, or cannot order its queue or bind a pod: the scheduler
-// does not start with it. A plugin that berth does not know may do either job.
-func (r *reader) checkPlugins(plugins *configv1.Plugins, path string) {
-	for point, set := range pointsOf(plugins) {
-		for i, enabled := range set.Enabled {
-			if indexOf(set.Enabled, enabled.Name) < i {
-				r.fail(fmt.Sprintf("%s%s.enabled[%d].name", path, point, i), "%s is enabled twice", enabled.Name)
-			}
-		}
-	}
-	unknown := func(p configv1.Plugin) bool { _, known := pluginNamed(p.Name); return !known }
-	need := func(point string, set *configv1.PluginSet, name string) {
-		field := disabledAt(plugins, point, set, name)
-		if field != "" && !slices.ContainsFunc(slices.Concat(set.Enabled, plugins.MultiPoint.Enabled), unknown) {
-			r.fail(path+field, "leaves no plugin for %s; enable %s", point, name)
-		}
-	}
-	need("queueSort", &plugins.QueueSort, "PrioritySort")
-	need("bind", &plugins.Bind, "DefaultBinder")
 }
 
 func (p *Profile) leaveOut(format string, name string) {

@@ -36,7 +36,7 @@ type Profile struct {
 	Object *manifest.Object
 	// Unmodelled lists what bears on every pod of the profile, and berth does not know.
 	Unmodelled []string
-	// Extenders are those that can refuse or bind a pod.
+	// Extenders are those that can refuse or bind a pod. Their URLs are fit to be shown.
 	Extenders []configv1.Extender
 
 	// Weights gives each score its share. That of a plugin which does not score is 0.
@@ -98,7 +98,12 @@ func (p *Profile) Ignores(resource corev1.ResourceName) bool {
 	if len(p.ignored)+len(p.ignoredGroups) == 0 {
 		return false
 	}
-	group, _, qualified := strings.Cut(string(resource), "/")
-	extended := qualified && !strings.HasSuffix(group, "kubernetes.io")
-	return extended && (slices.Contains(p.ignored, string(resource)) || slices.Contains(p.ignoredGroups, group))
+	group, _, _ := strings.Cut(string(resource), "/")
+	return isExtended(string(resource)) &&
+		(slices.Contains(p.ignored, string(resource)) || slices.Contains(p.ignoredGroups, group))
+}
+
+func isExtended(resource string) bool {
+	group, _, qualified := strings.Cut(resource, "/")
+	return qualified && !strings.HasSuffix(group, "kubernetes.io")
 }

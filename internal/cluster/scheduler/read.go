@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -55,7 +57,7 @@ func Read(file string, objects []*manifest.Object) (*Config, error) {
 		}
 		config.profiles[name] = r.profile(name, path, &written.Profiles[i], written.Extenders)
 	}
-	if r.err != nil {
+	if r.checkSettings(&written); r.err != nil {
 		return nil, r.err
 	}
 	return config, nil
@@ -112,6 +114,7 @@ func (r *reader) profile(
 	var managed []string
 	for _, extender := range extenders {
 		if extender.FilterVerb+extender.PreemptVerb+extender.BindVerb+extender.PrioritizeVerb != "" {
+			extender.URLPrefix = withoutCredentials(extender.URLPrefix)
 			p.Extenders = append(p.Extenders, extender)
 		}
 		for _, resource := range extender.ManagedResources {
@@ -127,7 +130,22 @@ func (r *reader) profile(
 	return p
 }
 
+// withoutCredentials leaves out a URL's user, password and query.
+func withoutCredentials(address string) string {
+	parsed, err := url.Parse(address)
+	// A password with a slash in it is read as a port and a path.
+	if err != nil || parsed.Host == "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
+		return "an address that is not shown"
+	}
+	return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}).String()
+}
+
 func (r *reader) readArgs(p *Profile, plugin, path string, text []byte) {
+	var stated metav1.TypeMeta
+	if _, known := pluginNamed(plugin); known && json.Unmarshal(text, &stated) == nil &&
+		stated.Kind != "" && stated.Kind != plugin+"Args" {
+		r.fail(path+"kind", "want %sArgs, not %s", plugin, stated.Kind)
+	}
 	switch plugin {
 	case "NodeResourcesFit":
 		var args configv1.NodeResourcesFitArgs
@@ -136,6 +154,8 @@ func (r *reader) readArgs(p *Profile, plugin, path string, text []byte) {
 		if i := slices.IndexFunc(p.ignoredGroups, func(group string) bool { return strings.Contains(group, "/") }); i >= 0 {
 			r.fail(fmt.Sprintf("%signoredResourceGroups[%d]", path, i), "a group has no slash")
 		}
+		r.checkNames(path+"ignoredResources", p.ignored)
+		r.checkNames(path+"ignoredResourceGroups", p.ignoredGroups)
 		if args.ScoringStrategy != nil {
 			p.Fit = r.strategy(path+"scoringStrategy.", *args.ScoringStrategy)
 		}
@@ -143,6 +163,11 @@ func (r *reader) readArgs(p *Profile, plugin, path string, text []byte) {
 		var args configv1.NodeResourcesBalancedAllocationArgs
 		decode(r, path, text, &args)
 		p.Balanced = r.resources(path, args.Resources, 1)
+		for i, resource := range p.Balanced {
+			if slices.Index(p.Balanced, resource) < i {
+				r.fail(fmt.Sprintf("%sresources[%d].name", path, i), "%s is listed twice", resource.Name)
+			}
+		}
 	case "NodeAffinity":
 		var args configv1.NodeAffinityArgs
 		decode(r, path, text, &args)
@@ -166,9 +191,13 @@ func (r *reader) readArgs(p *Profile, plugin, path string, text []byte) {
 			p.StorageShape = args.Shape
 			r.checkShape(path, args.Shape)
 		}
+		if ptr.Deref(args.BindTimeoutSeconds, 0) < 0 {
+			r.fail(path+"bindTimeoutSeconds", "may not be negative")
+		}
 	case Preemption:
 		var args configv1.DefaultPreemptionArgs
 		decode(r, path, text, &args)
+		r.checkCandidates(path, &args)
 		if ptr.Deref(args.MinCandidateNodesAbsolute, defaultCandidates) < defaultCandidates {
 			p.leaveOut("%s looks at fewer than 100 nodes, and so may pick other victims", Preemption)
 		}

@@ -59,6 +59,69 @@ func TestWhatTheSchedulerRefusesIsAnError(t *testing.T) {
 	}
 }
 
+// Kubernetes 1.34 refuses each of these files for which an error is wanted, and starts with the others.
+func TestWhatKeepsTheSchedulerFromStarting(t *testing.T) {
+	t.Parallel()
+	enabled := func(point, list string) string {
+		return header + "profiles: [{plugins: {" + point + ": {enabled: [" + list + "]}}}]"
+	}
+	const sorting = "{schedulerName: a, plugins: {queueSort: {enabled: [{name: PrioritySort}]}}}"
+	const managing = "{managedResources: [{name: a.b/c}]}"
+	for _, c := range []struct{ text, want string }{
+		{header + "percentageOfNodesToScore: 200", "s.yaml:3: percentageOfNodesToScore: must be from 0 to 100"},
+		{header + "percentageOfNodesToScore: 100", ""},
+		{header + "profiles: [{percentageOfNodesToScore: -1}]", "profiles[0].percentageOfNodesToScore: "},
+		{header + "parallelism: 0", "parallelism: "},
+		{header + "podInitialBackoffSeconds: 0", "podInitialBackoffSeconds: "},
+		{header + "podInitialBackoffSeconds: 11", "podMaxBackoffSeconds: "},
+		{header + "profiles: [" + sorting + ", {schedulerName: b}]", "profiles[1].plugins.queueSort: "},
+		{header + "extenders: [{prioritizeVerb: p}]", "extenders[0].weight: "},
+		{header + "extenders: [{bindVerb: b}, {bindVerb: b}]", "extenders[1].bindVerb: "},
+		{header + "extenders: [{managedResources: [{name: cpu}]}]", "want an extended resource"},
+		{header + "extenders: [" + managing + ", " + managing + "]", "managed twice"},
+		{enabled("filter", "{name: ImageLocality}"), "ImageLocality has no filter"},
+		{enabled("permit", "{name: VolumeBinding}"), "VolumeBinding has no permit"},
+		{enabled("reserve", "{name: VolumeBinding}"), ""},
+		{enabled("filter", "{name: ''}"), "may not be empty"},
+		{enabled("score", "{name: NodeAffinity, weight: -1}"), "score.enabled[0].weight: is negative"},
+		{enabled("score", "{name: ImageLocality, weight: 2}, {name: NodeAffinity, weight: -2}"), ""},
+		{enabled("multiPoint", "{name: NodeAffinity, weight: -7}"), "multiPoint.enabled[0].weight: is negative"},
+		{enabled("multiPoint", "{name: NodeAffinity, weight: -3}"), ""},
+		{enabled("filter", "{name: NodeAffinity, weight: -1}"), ""},
+		{args("DefaultPreemption", "minCandidateNodesPercentage: 101"), "from 0 to 100"},
+		{args("DefaultPreemption", "minCandidateNodesAbsolute: -1"), "negative"},
+		{args("DefaultPreemption", "{minCandidateNodesPercentage: 0, minCandidateNodesAbsolute: 0}"), "together"},
+		{args("VolumeBinding", "bindTimeoutSeconds: -1"), "bindTimeoutSeconds: "},
+		{args("NodeResourcesBalancedAllocation", "resources: [{name: cpu}, {name: cpu}]"), "listed twice"},
+		{args("NodeResourcesFit", "ignoredResources: [a b]"), "not a valid name"},
+		{args("NodeResourcesFit", "kind: NodeAffinityArgs"), "want NodeResourcesFitArgs"},
+	} {
+		_, err := read(t, c.text)
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("the error is %v, want %q, for\n%s", err, c.want, c.text)
+		}
+	}
+}
+
+func TestAnExtendersURLLosesItsCredentials(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]string{
+		"https://me:secret@gpu.example:8443/v1": "https://gpu.example:8443/v1",
+		"https://secret@gpu.example":            "https://gpu.example",
+		"http://gpu.example/v1?token=secret":    "http://gpu.example/v1",
+		"http://me:12/secret@gpu.example":       "an address that is not shown",
+		"me:secret@gpu.example":                 "an address that is not shown",
+	} {
+		config, err := read(t, header+"extenders: [{filterVerb: filter, urlPrefix: '"+address+"'}]")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if profile, _ := config.Profile(""); profile.Extenders[0].URLPrefix != want {
+			t.Errorf("%s is shown as %s, want %s", address, profile.Extenders[0].URLPrefix, want)
+		}
+	}
+}
+
 func TestAnExtendersResourcesReplaceThoseThatAProfileIgnores(t *testing.T) {
 	t.Parallel()
 	config, err := read(t, args("NodeResourcesFit", "ignoredResources: [example.com/own]")+
@@ -96,6 +159,7 @@ func TestWhichPluginsRun(t *testing.T) {
 			false, 5, "",
 		},
 		{"a filter needs its preFilter", "preFilter: {disabled: [{name: " + spread + "}]}", true, 2, "without its preFilter"},
+		{"a negative weight", "multiPoint: {enabled: [{name: " + spread + ", weight: -1}]}", true, 1, "negative weight"},
 		{"a plugin from elsewhere", "permit: {enabled: [{name: Coscheduling}]}", true, 2, "the plugin Coscheduling"},
 		{"one that runs after the bind", "postBind: {enabled: [{name: Notify}]}", true, 2, "the plugin Notify"},
 	} {
