@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/berth/berth/internal/analysis/adapt"
 	"github.com/berth/berth/internal/input/source"
@@ -59,7 +58,7 @@ be a Helm post-renderer or a Kustomize function.
 func (a *app) adapt(cmd *cobra.Command, f *adaptFlags, paths []string) error {
 	ctx := cmd.Context()
 	if len(paths) == 0 {
-		if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		if isTerminal(a.stdin) {
 			return fmt.Errorf("nothing to adapt: give a PATH, or - for stdin\nSee '%s adapt --help'", a.name())
 		}
 		paths = []string{"-"}
@@ -117,8 +116,7 @@ func (a *app) adapt(cmd *cobra.Command, f *adaptFlags, paths []string) error {
 	if len(result.Changes) == 0 {
 		fmt.Fprintf(a.stderr, "nothing changed for %s\n", output.Plain(target.Name))
 	}
-	_, err = a.stdout.Write(result.Output)
-	return err
+	return a.printYAML(result.Output)
 }
 
 func printRemarks(w io.Writer, result *adapt.Result) {

@@ -53,7 +53,7 @@ context is read.`,
 			text, err = shape.File(args[0])
 		}
 		if err == nil {
-			_, err = a.stdout.Write(text)
+			err = a.printYAML(text)
 		}
 		return err
 	}

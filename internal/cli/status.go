@@ -77,6 +77,20 @@ func (s *statusLine) waiting(text string) (done func()) {
 	}
 }
 
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// printYAML spells out control characters for a terminal. A file or a pipe gets the text as it is.
+func (a *app) printYAML(text []byte) error {
+	if isTerminal(a.stdout) {
+		text = []byte(output.PlainDiff(string(text)))
+	}
+	_, err := a.stdout.Write(text)
+	return err
+}
+
 // terminalWidth is 0 unless w is a terminal that understands ANSI sequences.
 func terminalWidth(w io.Writer) int {
 	file, ok := w.(*os.File)
