@@ -79,8 +79,8 @@ func (s *Study) afresh(p pool.Pool, most int) *afresh {
 		}
 	}
 	c.Objects, manifests = withoutAutoscalers(c.Objects, superseded), withoutAutoscalers(manifests, superseded)
-	renewQuotas(c.Objects, superseded, tried)
-	renewQuotas(manifests, superseded, tried)
+	renewQuotas(view, c.Objects, superseded, tried)
+	renewQuotas(view, manifests, superseded, tried)
 	a := &afresh{catalog: control.NewCatalog(cluster.New(c), nil, manifests)}
 	for _, node := range copies[:own] {
 		a.dealt = append(a.dealt, a.catalog.View.NodeNamed(node.Name))
@@ -137,7 +137,9 @@ func withoutAutoscalers(objects []*manifest.Object, workloads map[manifest.Ref]b
 
 // renewQuotas keeps the quotas from counting what is superseded, or the pods of nodes that are only tried,
 // which are by namespace.
-func renewQuotas(objects []*manifest.Object, superseded map[manifest.Ref]bool, tried map[string][]*corev1.Pod) {
+func renewQuotas(
+	view *cluster.View, objects []*manifest.Object, superseded map[manifest.Ref]bool, tried map[string][]*corev1.Pod,
+) {
 	renewed := map[string]bool{}
 	for ref := range superseded {
 		renewed[ref.Namespace] = true
@@ -153,10 +155,14 @@ func renewQuotas(objects []*manifest.Object, superseded map[manifest.Ref]bool, t
 		extra := admit.Charge{}
 		for _, pod := range tried[o.Namespace] {
 			requests := cluster.ResourcesOf(podresource.PodRequests(pod, podresource.PodResourcesOptions{}))
-			extra.Add(admit.PodCharge(quota, &pod.Spec, requests), 1)
+			extra.Add(admit.ChargeWithClaims(view, quota, &pod.Spec, requests), 1)
 		}
 		for name, amount := range extra {
-			hard, more := quota.Spec.Hard[name], resource.NewQuantity(amount, resource.DecimalSI)
+			hard, limited := quota.Spec.Hard[name]
+			if !limited {
+				continue
+			}
+			more := resource.NewQuantity(amount, resource.DecimalSI)
 			if strings.HasSuffix("."+string(name), ".cpu") {
 				more.SetMilli(amount)
 			}

@@ -179,7 +179,7 @@ func isPlacementAnnotation(key string) bool {
 	case corev1.MirrorPodAnnotationKey, corev1.PodDeletionCost, "helm.sh/hook", "kubectl.kubernetes.io/restartedAt",
 		"openshift.io/node-selector", "openshift.io/deployment-config.name", "openshift.io/deployment-config.latest-version",
 		"rollout.argoproj.io/revision", "alpha.kubernetes.io/provided-node-ip",
-		LimitRangerAnnotation, appsv1.DeprecatedTemplateGeneration:
+		LimitRangerAnnotation, appsv1.DeprecatedTemplateGeneration, resourcev1.ExtendedResourceClaimAnnotation:
 		return true
 	}
 	domain, _, _ := strings.Cut(key, "/")

@@ -117,11 +117,11 @@ func TestPods(t *testing.T) {
 			spec:    strings.Replace(oneGPU, "example.com", "deviceclass.resource.kubernetes.io", 1)},
 		{name: "a quota on the name by which the pod asks", minor: 36,
 			cluster: backing + quota("requests.example.com/gpu: 1", ""), spec: oneGPU},
-		{name: "which a running pod's claim takes of", minor: 36, unmodelled: "the limit on requests.example.com/gpu", spec: oneGPU,
-			cluster: backing + quota("requests.example.com/gpu: 1", "") + "---\n{apiVersion: v1, kind: Pod, metadata: {name: p}, " +
-				"spec: {" + plainPod + ", resourceClaims: [{name: g, resourceClaimName: g}]}}"},
-		{name: "a quota on the extended resource of claimed devices", minor: 36, unmodelled: "the limit on requests.example.com/gpu",
-			cluster: backing + quota("requests.example.com/gpu: 1", ""), spec: plainPod + ", resourceClaims: [{name: g, resourceClaimName: g}]"},
+		{name: "a quota on another class", minor: 36, spec: oneGPU,
+			cluster: backing + quota("nic.deviceclass.resource.k8s.io/devices: 1", "")},
+		{name: "a quota on devices, and a template that is not at hand", unmodelled: "the limit on gpu.deviceclass",
+			cluster: quota("gpu.deviceclass.resource.k8s.io/devices: 1", ""),
+			spec:    plainPod + ", resourceClaims: [{name: g, resourceClaimTemplateName: g}]"},
 
 		{name: "a budget for one zone's pods, from 1.35", cluster: fmt.Sprintf(zoneBudget, "a"), spec: plainPod, minor: 35,
 			unmodelled: "PodDisruptionBudget b"},

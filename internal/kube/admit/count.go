@@ -2,8 +2,6 @@ package admit
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,7 +11,6 @@ import (
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
 	"github.com/berth/berth/internal/input/manifest"
-	"github.com/berth/berth/internal/kube/device"
 )
 
 const countPrefix = "count/"
@@ -80,45 +77,6 @@ func (c Count) Refusal(kind string, has, wants int) *Refusal {
 		Causes:    []fact.Fact{{Object: c.Quota, Field: fact.Entry("spec.hard", string(c.Name)), Says: fact.Saying(says)}},
 		Contested: has < c.Hard,
 	}
-}
-
-// noteDeviceQuotas names the limits that the pod's ResourceClaims count against. A device counts
-// for its class, and for both extended resources that the class stands behind.
-func (a *admission) noteDeviceQuotas() {
-	if !a.takesDevices(a.spec, "") {
-		return
-	}
-	// The charge of a pod covers only the name by which it asks.
-	uncharged := func(name corev1.ResourceName) bool {
-		return device.ClassBehind(a.view, name) != nil && (a.takesDevices(a.spec, name) ||
-			slices.ContainsFunc(a.view.PodsIn(a.template.Namespace), func(pod *cluster.Pod) bool {
-				return a.takesDevices(&pod.Spec, name)
-			}))
-	}
-	for quota := range cluster.Each[*corev1.ResourceQuota](a.view, "ResourceQuota", a.template.Namespace) {
-		for _, name := range namesIn(quota.Spec.Hard) {
-			resource, ofRequests := strings.CutPrefix(string(name), corev1.DefaultResourceRequestsPrefix)
-			if name == countPrefix+"resourceclaims.resource.k8s.io" ||
-				strings.HasSuffix(string(name), corev1.ResourceClaimsPerClass) ||
-				ofRequests && uncharged(corev1.ResourceName(resource)) {
-				a.note("the limit on %s in quota %s", name, quota.Name)
-			}
-		}
-	}
-}
-
-// takesDevices reports whether a pod gets devices through a claim, or through an extended resource other than one.
-func (a *admission) takesDevices(spec *corev1.PodSpec, except corev1.ResourceName) bool {
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			for name := range containers[i].Resources.Requests {
-				if name != except && device.ClassBehind(a.view, name) != nil {
-					return true
-				}
-			}
-		}
-	}
-	return len(spec.ResourceClaims) > 0
 }
 
 // ServiceCharge is what a Service takes of a quota, beside its place in their number.

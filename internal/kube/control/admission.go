@@ -13,6 +13,8 @@ type admission struct {
 	catalog    *Catalog
 	namespaces map[string]*namespace
 	quotas     []*quota
+	// rationed are the namespaces in which a quota counts ResourceClaims.
+	rationed []*namespace
 	// openClaims are the lasting claims that did not exist, or were not bound, at the start.
 	openClaims []*schedule.Claim
 	// claimProblems gives the claims that a LimitRange refuses.

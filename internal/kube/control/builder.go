@@ -34,6 +34,7 @@ func (c *Catalog) NewSimulation(options Options) *Simulation {
 	}
 	for _, ns := range b.namespaces {
 		sim.admission.addQuotas(ns)
+		sim.admission.ration(ns)
 		sim.Budgets.add(ns, drained)
 		ns.findCoupling()
 		ns.chainRuns(c)
@@ -46,6 +47,7 @@ func (c *Catalog) NewSimulation(options Options) *Simulation {
 	if options.Upgrades {
 		sim.karpenter.meet(c, sim.Actors, sim.Budgets.all)
 	}
+	sim.admission.judgeRations()
 	sim.Seal()
 	b.chooseLaziness()
 	return sim
@@ -158,7 +160,7 @@ func (b *builder) chooseLaziness() {
 	sim.lazyGone = sim.options.Unreduced || lingers || sim.options.Scored
 	// Creation only enables, unless it takes quota that another could have had.
 	unlike := len(sim.Actors) > 1 || sim.Subject.Manager.PerNode() || sim.Subject.Manager == Custom ||
-		len(sim.Storage.Claims())+len(sim.claims.withEphemerals) > 1
+		len(sim.Storage.Claims())+len(sim.claims.withEphemerals) > 1 || sim.admission.rationsAreContested()
 	withTerminating := func(a *Actor) int { return 2 * a.podSet.Peak }
 	sim.lazyCreate = sim.options.Unreduced || unlike && len(sim.admission.quotas) > 0 &&
 		(!sim.admission.quotasHold() || lingers && !sim.admission.quotasHoldFor(withTerminating))

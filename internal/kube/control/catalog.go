@@ -29,6 +29,7 @@ type Catalog struct {
 	workloads         cluster.Memo[manifest.Ref, *Workload]
 	storage           cluster.Memo[*Workload, StorageUse]
 	quotaUse          cluster.Memo[*manifest.Object, quotaUse]
+	devicesUsed       cluster.Memo[string, admit.DeviceUse]
 	quotaHeld         cluster.Memo[*manifest.Object, admit.Charge]
 	unexplained       cluster.Memo[*Workload, string]
 	ordinalTerms      cluster.Memo[struct{}, []*cluster.Term]

@@ -74,7 +74,7 @@ func (p *Pod) twin(other *Pod) bool {
 }
 
 func (sim *Simulation) creationMoves(add func(Move)) {
-	sim.claims.eachUnmade(func(c *schedule.Claim) { add(Move{kind: createClaim, claim: c}) })
+	sim.claims.eachUnmade(add)
 	for _, a := range sim.Actors {
 		if a.released > 0 {
 			sim.creationMovesOf(a, add)

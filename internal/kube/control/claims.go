@@ -38,6 +38,18 @@ func (cc *claimController) moves() (moves []Move, forced bool) {
 	return moves, forced
 }
 
+// apply takes a move of the kind createClaim.
+func (cc *claimController) apply(m Move) {
+	switch {
+	case m.deviceObject != nil:
+		cc.state.SetCell(&m.deviceObject.made, 1)
+	case m.pod != nil:
+		cc.state.SetCell(&m.pod.UnmadeClaims, m.pod.UnmadeClaims-1)
+	default:
+		cc.create(m.claim)
+	}
+}
+
 func (cc *claimController) create(c *schedule.Claim) {
 	if !c.Exists {
 		cc.state.SetClaim(c, schedule.ClaimState{Exists: true, Volume: c.Volume, Attached: cluster.NoNode})
@@ -54,10 +66,11 @@ func (cc *claimController) bind(binding schedule.Binding, p *Pod, n cluster.Node
 }
 
 // eachUnmade visits the claims that someone is trying to create and admission would let in.
-func (cc *claimController) eachUnmade(visit func(*schedule.Claim)) {
+func (cc *claimController) eachUnmade(visit func(Move)) {
+	cc.admission.eachUnmadeForDevices(visit)
 	try := func(c *schedule.Claim) {
 		if !c.Exists && cc.admission.admitsClaim(c) {
-			visit(c)
+			visit(Move{kind: createClaim, claim: c})
 		}
 	}
 	cc.each(func(c *schedule.Claim, ofPod bool) {

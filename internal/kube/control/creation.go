@@ -42,6 +42,7 @@ func (sim *Simulation) create(b creation) {
 		b.tag,
 		schedule.Waiting,
 	)
+	p.UnmadeClaims = int32(len(b.podTemplate.ownClaims))
 	sim.Log.record(event{action: report.Create, pod: p, node: b.pin})
 }
 
@@ -97,7 +98,11 @@ func (sim *Simulation) enter(a *Actor, present presence) *Pod {
 	if p.neverStarted = state.Phase == schedule.Unready && source.Status.Phase == corev1.PodPending; p.neverStarted {
 		tag = tag.Text("never started")
 	}
-	sim.addPod(a, p, plan, tag, state)
+	unmade, beside := sim.admission.claimsOfPresent(present)
+	if p.chargedBeside = beside; beside != nil {
+		tag = tag.And(digestOfCharge(beside))
+	}
+	sim.addPod(a, p, plan, tag, state).UnmadeClaims = int32(unmade)
 	// Age would tell all pods apart, so it is kept only where it can decide a preemption.
 	if started := source.Status.StartTime; started != nil && sim.Scheduler.preempting &&
 		p.Template.Priority < sim.topPriority {

@@ -118,6 +118,9 @@ func (s *Scaling) Admitted(most int) (count int, byQuota bool) {
 		most = sort.Search(most, func(before int) bool {
 			extra := admit.Charge{}
 			extra.Add(q.charges[plan.Template], int64(before+1))
+			if q.countsDevices {
+				extra.Add(admit.Sum(s.podTemplate.ownClaims), int64(before+1))
+			}
 			for _, c := range fresh {
 				if withNewClaims := before + 1 - len(s.kept); withNewClaims > 0 {
 					extra.Add(admit.ClaimCharge(q.ResourceQuota, c.Request), int64(withNewClaims))

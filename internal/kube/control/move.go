@@ -37,6 +37,7 @@ type Move struct {
 	pods         []*Pod
 	node         cluster.NodeID
 	claim        *schedule.Claim
+	deviceObject *deviceObject
 	binding      schedule.Binding
 	creation     *creation
 	// earlier are made before it, in the same pass of their controller.
@@ -61,7 +62,7 @@ func (sim *Simulation) Apply(m *Move) {
 			}
 		}
 	case createClaim:
-		sim.claims.create(m.claim)
+		sim.claims.apply(*m)
 	case bindClaim:
 		sim.claims.bind(m.binding, nil, cluster.NoNode)
 	case scaleDown:
@@ -108,7 +109,7 @@ func (sim *Simulation) settleAmong(actors []*Actor) {
 			}
 		}
 		if !sim.lazyCreate {
-			sim.claims.eachUnmade(sim.claims.create)
+			sim.claims.eachUnmade(sim.claims.apply)
 		}
 		if sim.Mark() == mark {
 			return

@@ -13,6 +13,8 @@ type namespace struct {
 	actors       []*Actor
 	podTemplates []*podTemplate
 	quotas       []*quota
+	// deviceObjects is empty unless a quota counts them.
+	deviceObjects []*deviceObject
 	// coupled is true if one actor's step can let another create or start a pod.
 	coupled bool
 }

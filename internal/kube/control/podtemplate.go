@@ -24,6 +24,8 @@ type podTemplate struct {
 	// claims are those that all its pods use, and ephemerals those that each gets anew.
 	claims     []*schedule.Claim
 	ephemerals []ephemeral
+	// ownClaims are the ResourceClaims that each pod gets, where a quota counts them.
+	ownClaims []admit.OwnClaim
 	// holding is true for a pod template that only describes pods which run already.
 	holding bool
 	// earlier is nil, or the same pod under the policies of the previous release.

@@ -20,6 +20,7 @@ type quota struct {
 	charges   map[*schedule.Template]admit.Charge
 	// underPrevious is true for one that holds only until the manifests are applied.
 	underPrevious bool
+	countsDevices bool
 }
 
 func (ad *admission) addQuotas(ns *namespace) {
@@ -34,11 +35,12 @@ func (ad *admission) addQuotasOf(ns *namespace, view *cluster.View) {
 		q := &quota{
 			Quota:     admit.NewQuota(object, ad.catalog.used(object), ad.state.Facts),
 			namespace: ns, charges: map[*schedule.Template]admit.Charge{}, underPrevious: view != ad.state.View,
+			countsDevices: admit.CountsDevices(ad.state.View, source),
 		}
 		for _, a := range ns.actors {
 			for _, pod := range a.Running {
 				if ad.state.Lifted[pod] {
-					q.Room.Add(admit.PodCharge(source, &pod.Spec, pod.Requests), 1)
+					q.Room.Add(ad.catalog.heldBy(source, pod), 1)
 				}
 			}
 		}
@@ -74,7 +76,9 @@ func (ad *admission) usage(q *quota) admit.Charge {
 				used.Add(q.charges[last], alike)
 				last, alike = p.Template, 0
 			}
-			alike++
+			if alike++; q.countsDevices {
+				used.Add(p.deviceCharge(), 1)
+			}
 			for _, c := range p.Claims {
 				if c.Ephemeral {
 					count(c)
@@ -85,6 +89,11 @@ func (ad *admission) usage(q *quota) admit.Charge {
 	}
 	for _, c := range ad.openClaims {
 		count(c)
+	}
+	for _, o := range q.namespace.deviceObjects {
+		if q.countsDevices {
+			used.Add(o.charge, int64(o.made))
+		}
 	}
 	return used
 }
@@ -135,17 +144,28 @@ func (ad *admission) quotasHoldFor(pods func(*Actor) int) bool {
 		for _, c := range ad.openClaims {
 			add(total, c)
 		}
+		if q.countsDevices {
+			total.Add(chargeOfAll(q.namespace.deviceObjects), 1)
+		}
 		for _, a := range q.namespace.actors {
 			most := admit.Charge{}
 			for _, plan := range a.podSet.Plans {
 				one := admit.Charge{}
 				one.Add(q.charges[plan.Template], 1)
+				if q.countsDevices {
+					one.Add(admit.Sum(admit.OwnClaims(ad.state.View, q.Namespace, plan.Template.Spec)), 1)
+				}
 				for _, c := range plan.Claims {
 					if c.Ephemeral {
 						add(one, c)
 					}
 				}
 				most.Raise(one)
+			}
+			for _, pod := range a.Running {
+				if q.countsDevices {
+					most.Raise(ad.catalog.heldBy(q.ResourceQuota, pod))
+				}
 			}
 			total.Add(most, int64(pods(a)))
 		}
@@ -184,6 +204,7 @@ func (c *Catalog) usedWith(
 ) admit.Charge {
 	total := admit.Charge{}
 	total.Add(c.used(object), 1)
+	total.Add(c.deviceObjectsCharge(quota), 1)
 	for _, w := range workloads {
 		if w.Namespace != object.Namespace {
 			continue
@@ -191,10 +212,10 @@ func (c *Catalog) usedWith(
 		most := admit.Charge{}
 		for _, revision := range w.EveryRevision() {
 			admittedPod := c.AdmittedPod(revision)
-			most.Raise(admit.PodCharge(quota, admittedPod.Spec, admittedPod.Requests))
+			most.Raise(admit.ChargeWithClaims(c.View, quota, admittedPod.Spec, admittedPod.Requests))
 		}
 		for _, pod := range w.Running {
-			held := admit.PodCharge(quota, &pod.Spec, pod.Requests)
+			held := c.heldBy(quota, pod)
 			most.Raise(held)
 			total.Add(held, -1)
 		}

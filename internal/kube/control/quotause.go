@@ -29,10 +29,16 @@ func (c *Catalog) useOf(object *manifest.Object) quotaUse {
 	return c.quotaUse.Get(object, func() quotaUse {
 		quota := object.Value.(*corev1.ResourceQuota)
 		use, reported := quotaUse{admit.Used(c.View, quota), admit.Charge{}}, admit.Reported(c.View, quota)
+		if admit.CountsDevices(c.View, quota) {
+			if use.Add(c.deviceUse(quota.Namespace).Total, 1); len(reported) == 0 {
+				use.Raise(admit.ReportedDevices(c.View, quota))
+			}
+		}
 		if len(reported) > 0 && len(c.Running) > 0 {
 			running := c.releaseAlone(c.Running, quota.Namespace)
 			share := running.claimsCharge(quota)
 			share.Add(running.podsCharge(quota), 1)
+			share.Add(running.deviceObjectsCharge(quota), 1)
 			share.Add(running.objectsCharge(object), 1)
 			for name, amount := range share {
 				// A status that has no room for the release is not of a time when that ran.
@@ -85,7 +91,7 @@ func (c *Catalog) podsCharge(quota *corev1.ResourceQuota) admit.Charge {
 		if policy := pod.Spec.RestartPolicy; policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure {
 			continue
 		}
-		total.Add(admit.PodCharge(quota, pod.Spec, pod.Requests), replicas)
+		total.Add(admit.ChargeWithClaims(c.View, quota, pod.Spec, pod.Requests), replicas)
 		for _, volume := range pod.Spec.Volumes {
 			if source := volume.Ephemeral; source != nil && source.VolumeClaimTemplate != nil {
 				claim := &corev1.PersistentVolumeClaim{Spec: source.VolumeClaimTemplate.Spec}

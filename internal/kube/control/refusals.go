@@ -119,13 +119,7 @@ func (r *Refusals) reliedOn(w *Workload) []manifest.Ref {
 	for _, name := range w.ClaimNames() {
 		refs = append(refs, manifest.Ref{Kind: "PersistentVolumeClaim", Namespace: w.Namespace, Name: name})
 	}
-	for _, claim := range spec.ResourceClaims {
-		ref := manifest.Ref{Kind: "ResourceClaim", Namespace: w.Namespace, Name: ptr.Deref(claim.ResourceClaimName, "")}
-		if claim.ResourceClaimTemplateName != nil {
-			ref.Kind, ref.Name = "ResourceClaimTemplate", *claim.ResourceClaimTemplateName
-		}
-		refs = append(refs, ref)
-	}
+	refs = append(refs, deviceRefs(w.Namespace, spec)...)
 	for _, claim := range w.claimTemplates() {
 		class, _ := schedule.ClassOf(view, &claim)
 		refs = append(refs, manifest.Ref{Kind: "StorageClass", Name: class})
@@ -231,8 +225,15 @@ func (r *Refusals) Unmodelled(w *Workload, deploys bool) []string {
 // berth does not read all such kinds from a cluster, so it cannot tell which of the manifests' are new.
 func (r *Refusals) otherCounts(namespace string) (notes []string) {
 	added, exposed := map[schema.GroupKind]int{}, admit.Charge{}
+	var played []manifest.Ref
+	for _, ref := range r.catalog.Applied() {
+		if w := r.catalog.Workload(ref); w != nil && ref.Namespace == namespace {
+			played = append(played, deviceRefs(namespace, w.Latest().Revision.Spec)...)
+		}
+	}
 	for _, object := range r.applied {
 		_, isClaim := object.Value.(*corev1.PersistentVolumeClaim)
+		isClaim = isClaim || slices.Contains(played, object.Ref)
 		if object.Namespace == namespace && !IsWorkload(object) && !isClaim && r.catalog.View.Existing(object.Ref) == nil {
 			added[object.Value.GetObjectKind().GroupVersionKind().GroupKind()]++
 			if service, ok := object.Value.(*corev1.Service); ok {

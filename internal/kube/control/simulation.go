@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fact"
+	"github.com/berth/berth/internal/kube/admit"
 	"github.com/berth/berth/internal/kube/schedule"
 	"github.com/berth/berth/locality"
 )
@@ -121,6 +122,8 @@ type Pod struct {
 	cost int32
 	// neverStarted is true for an unready pod of the cluster that is still in phase Pending.
 	neverStarted bool
+	// chargedBeside is what the ResourceClaims of a pod of the cluster take beyond those of its template.
+	chargedBeside admit.Charge
 }
 
 // podIndex finds the Pod of each pod of the state.
@@ -241,6 +244,11 @@ func (sim *Simulation) Digest() cluster.Digest {
 	digest := cluster.Digest(0).Int(int(sim.restarting))
 	for _, f := range sim.Budgets.finished {
 		digest = digest.Int(int(f.gone))
+	}
+	for _, ns := range sim.admission.rationed {
+		for _, o := range ns.deviceObjects {
+			digest = digest.Int(int(o.made))
+		}
 	}
 	for _, a := range sim.Actors {
 		digest = digest.Int(int(a.released)).And(a.digest())

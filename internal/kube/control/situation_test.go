@@ -169,7 +169,7 @@ func (j *judge) key(phasesLeft int) string {
 	var pods []string
 	for _, p := range j.sim.Pods {
 		if p.Phase != schedule.Gone {
-			pods = append(pods, fmt.Sprint(p.Template.Index, p.Tag, p.Pin, p.PodState, attachments(p)))
+			pods = append(pods, fmt.Sprint(p.Template.Index, p.Tag, p.Pin, p.PodState, p.UnmadeClaims, attachments(p)))
 		}
 	}
 	slices.Sort(pods)

@@ -2,7 +2,6 @@ package control
 
 import (
 	"github.com/berth/berth/internal/cluster"
-	"github.com/berth/berth/internal/kube/schedule"
 )
 
 // Moves lists all that may come next, which takes time for each pod. To follow a single
@@ -12,7 +11,7 @@ import (
 func (sim *Simulation) ClaimMoves() []Move {
 	moves, _ := sim.claims.moves()
 	if sim.lazyCreate {
-		sim.claims.eachUnmade(func(c *schedule.Claim) { moves = append(moves, Move{kind: createClaim, claim: c}) })
+		sim.claims.eachUnmade(func(m Move) { moves = append(moves, m) })
 	}
 	return moves
 }

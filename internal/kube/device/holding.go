@@ -105,7 +105,8 @@ func (inv *Inventory) addHolding(found *holdings, object *manifest.Object) {
 		shared = manifest.Ref{}
 	}
 	h.Allocation = inv.newAllocation(shared, claim.Status.Allocation, cluster.NoNode)
-	h.Kept = h.Kept || len(h.Users)+len(claim.Status.ReservedFor) == 0
+	// The controller frees a claim when its last pod goes, and one that had none only when it is deleted.
+	h.Kept = h.Kept || len(h.Users)+len(claim.Status.ReservedFor) == 0 && claim.DeletionTimestamp == nil
 	if abandoned := len(h.Users) == 0 && !h.Kept; abandoned || h.Nodes.Exists() && h.Nodes.Empty() {
 		// Its pods are gone, or their node is, and its controller is about to give the devices back.
 		return

@@ -138,6 +138,25 @@ func (r *reader) applyDefaults(c *Claim, option *resourceapi.DeviceSubRequest) {
 	}
 }
 
+// MostByClass gives the most devices of each class that a claim may get.
+func MostByClass(claim *resourceapi.DeviceClaim) map[string]int64 {
+	total := map[string]int64{}
+	for i := range claim.Requests {
+		most := map[string]int64{}
+		for _, option := range optionsOf(&claim.Requests[i]) {
+			count := cmp.Or(option.Count, 1)
+			if option.AllocationMode == resourceapi.DeviceAllocationModeAll {
+				count = resourceapi.AllocationResultsMaxSize
+			}
+			most[option.DeviceClassName] = max(most[option.DeviceClassName], count)
+		}
+		for class, count := range most {
+			total[class] += count
+		}
+	}
+	return total
+}
+
 // optionsOf lists the ways in which a request can be met, the preferred first.
 func optionsOf(request *resourceapi.DeviceRequest) []resourceapi.DeviceSubRequest {
 	if exact := request.Exactly; exact != nil {

@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth/berth/internal/kube/schedule"
@@ -9,6 +10,7 @@ import (
 
 func TestDevices(t *testing.T) {
 	t.Parallel()
+	unreserved := strings.Replace(allocated("theirs", "a1", ""), "{resource: pods, name: holder, uid: holder}", "", 1)
 	specify(t, schedule.Devices, []situation{
 		{
 			name:    "a node needs as many devices of the class as are asked for",
@@ -19,6 +21,19 @@ func TestDevices(t *testing.T) {
 			name:    "a device that another claim has is not free",
 			objects: []string{gpuClass, gpus("a1", ""), gpus("a2", ""), wants(""), allocated("theirs", "a1", "")},
 			running: []pod{holder}, pod: claims("mine"), want: "a2",
+		},
+		{
+			name:    "nor is one of a claim that no pod has reserved",
+			objects: []string{gpuClass, gpus("a1", ""), gpus("a2", ""), wants(""), unreserved},
+			pod:     claims("mine"), want: "a2", onlyRead: true,
+		},
+		{
+			name: "unless that claim is being deleted",
+			objects: []string{
+				gpuClass, gpus("a1", ""), gpus("a2", ""), wants(""),
+				strings.Replace(unreserved, "name: theirs", "name: theirs, deletionTimestamp: '2026-01-01T00:00:00Z'", 1),
+			},
+			pod: claims("mine"), want: "a1 a2", onlyRead: true,
 		},
 		{
 			name:    "a pod that shares a claim goes where its devices are",

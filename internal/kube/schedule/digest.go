@@ -9,6 +9,9 @@ import (
 // Digest is equal for pods that differ at most in their node and their name.
 func (p *Pod) Digest() cluster.Digest {
 	digest := p.Tag.Int(p.Template.Index<<8 | int(p.Phase)<<1).Flag(p.Marked).With(uint64(p.Started))
+	if p.UnmadeClaims > 0 {
+		digest = digest.Int(int(p.UnmadeClaims))
+	}
 	if p.devices != nil {
 		digest = digest.And(p.devices.digest)
 	}

@@ -66,6 +66,8 @@ type Pod struct {
 	Started int64
 	// Tag tells the pod from others of its template where that matters to its controller.
 	Tag cluster.Digest
+	// UnmadeClaims is a cell: how many of its own ResourceClaims a quota has yet to let in.
+	UnmadeClaims int32
 }
 
 // Waiting is the state of a pod that has just been created.

@@ -26,6 +26,7 @@ var Rules = []*Rule{
 	PodAntiAffinity,
 	VolumeBinding,
 	SinglePodClaims,
+	RationedClaims,
 	Devices,
 }
 

@@ -36,6 +36,8 @@ type Template struct {
 	Index    int
 	Priority int32
 	preempts bool
+	// Rationing is nil unless a quota counts its ResourceClaims. Set it before Seal.
+	Rationing *Rationing
 
 	profile *scheduler.Profile
 	// readsLower is nil until mayReadLower has been asked.
