@@ -52,7 +52,10 @@ var defaultPlugins = []plugin{
 	{name: "VolumeZone", points: filters},
 	{name: "PodTopologySpread", points: filtersAndScores, weight: 2, prepared: true},
 	{name: "InterPodAffinity", points: filtersAndScores, weight: 2, prepared: true},
-	{name: "DynamicResources", points: "preEnqueue " + filters + " postFilter score reserve preBind", weight: 2, prepared: true},
+	{
+		name: "DynamicResources", points: "preEnqueue " + filters + " postFilter score reserve preBind",
+		weight: 2, prepared: true,
+	},
 	{name: "NodeDeclaredFeatures", points: filters, prepared: true},
 	{name: Preemption, points: "preEnqueue postFilter"},
 	{name: "NodeResourcesBalancedAllocation", points: scores, weight: 1},

@@ -94,7 +94,8 @@ func (ad *admission) ration(ns *namespace) {
 		}
 		m.ownClaims = admit.OwnClaims(ad.state.View, ns.name, m.Spec)
 		m.Rationing = &schedule.Rationing{Missing: func(p *schedule.Pod) string {
-			if i := slices.IndexFunc(refs, ns.lacks); i >= 0 {
+			// Proofs ask before anything is made. With room for all, what the manifests bring is as good as there.
+			if i := slices.IndexFunc(refs, ns.lacks); i >= 0 && !m.Rationing.Ample {
 				return refs[i].Kind + " " + refs[i].Name
 			}
 			if p.UnmadeClaims > 0 {

@@ -188,7 +188,8 @@ func (r *reader) find(
 		return c, at, written
 	}
 	c.Name = ptr.Deref(reference.ResourceClaimTemplateName, "")
-	if template, found := cluster.Get[*resourceapi.ResourceClaimTemplate](r.view, c.Kind, namespace, c.Name); found != nil {
+	template, found := cluster.Get[*resourceapi.ResourceClaimTemplate](r.view, c.Kind, namespace, c.Name)
+	if found != nil {
 		at, written = source{found, "spec.spec.devices."}, &template.Spec.Spec.Devices
 	}
 	return c, at, written
