@@ -97,13 +97,15 @@ func (c *Catalog) ownedBy(ref manifest.Ref) []*manifest.Object {
 }
 
 // heir returns the manifest that stands for the controller of pods which have none in the cluster; or nil.
-// That is one that adopts them, or a StatefulSet that the cluster's files leave out.
+// That is one that adopts them, one whose kind could not be read, or a StatefulSet that the cluster's files leave out.
 func (c *Catalog) heir(w *Workload) *manifest.Object {
 	object := c.firstManifest(w.Ref)
 	if object == nil || len(w.Running) == 0 {
 		return nil
 	}
-	if kinds.Named(w.Kind).Controller.KeepsIdentity() || len(c.adoptionsIn(w.Namespace).orphans[w.Ref]) > 0 {
+	kind := kinds.Named(w.Kind)
+	unread := kind.BuiltIn() && kind.HashLabel != "" && c.View.CouldNotRead(w.Kind)
+	if kind.Controller.KeepsIdentity() || unread || len(c.adoptionsIn(w.Namespace).orphans[w.Ref]) > 0 {
 		return object
 	}
 	return nil

@@ -3,6 +3,8 @@ package control_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/berth/berth/internal/cluster/inventory"
 )
 
 // orphaned takes the owner away, and gives records the labels by which they are selected.
@@ -52,5 +54,14 @@ func TestOrphansAreAdopted(t *testing.T) {
 			name: "or whose owner a dump leaves out", cluster: all(members(large, "a", "b")),
 			apply: all(statefulSet(runs("v2", "9"), "replicas: 2")), ends: "0=v1 1=v2(pending)",
 		},
+	})
+}
+
+func TestADeploymentThatCouldNotBeReadIsKnownByItsReplicaSets(t *testing.T) {
+	unread := func(c *inventory.Cluster) { c.Complete, c.Unread = true, []string{"Deployment"} }
+	full := all(quota("pods: 2"), replicas(1, v1, "a", "b"))
+	check(t, "Deployment/web", []situation{
+		{name: "the same template", about: unread, cluster: full, apply: all(deployment(v1, "replicas: 2")), ends: "v1 v1"},
+		{name: "another", about: unread, cluster: full, apply: all(deployment(v2, "replicas: 2")), ends: "v1 v1 +1 rejected"},
 	})
 }
