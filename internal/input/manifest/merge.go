@@ -72,6 +72,9 @@ func (o *Object) Whole() *Object {
 	return &whole
 }
 
+// IsWhole reports whether the object comes from Whole.
+func (o *Object) IsWhole() bool { return o.whole }
+
 // OmitsReplicas reports whether a manifest leaves its number of replicas to the cluster.
 func (o *Object) OmitsReplicas() bool {
 	replicas := replicasIn(o.Value)

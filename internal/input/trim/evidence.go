@@ -1,6 +1,7 @@
 package trim
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -25,6 +26,8 @@ const (
 	lastApplied evidence = "evidence.berth.dev/last-applied"
 	// appliedReplicas is set where a server-side apply, and nothing else, holds the replicas.
 	appliedReplicas evidence = "evidence.berth.dev/applied-replicas"
+	// unappliedPace is set where a server-side apply sends the template, and does not hold the live rollingUpdate.
+	unappliedPace evidence = "evidence.berth.dev/unapplied-rolling-update"
 	// resized is set on a pod that has been resized in place.
 	resized evidence = "evidence.berth.dev/resized"
 )
@@ -68,10 +71,38 @@ func LastApplied(live runtime.Object) string { return lastApplied.of(live) }
 // AppliesReplicas reports whether a server-side apply, and nothing else, holds a trimmed object's replicas.
 func AppliesReplicas(live runtime.Object) bool { return appliedReplicas.of(live) != "" }
 
+// KeepsRollingUpdate reports whether a trimmed object has a rollingUpdate that its server-side apply cannot remove.
+func KeepsRollingUpdate(live runtime.Object) bool { return unappliedPace.of(live) != "" }
+
+func noteUnappliedPace(object metav1.Object) {
+	var rolls, applies bool
+	switch value := object.(type) {
+	case *appsv1.Deployment:
+		rolls = value.Spec.Strategy.RollingUpdate != nil
+	case *appsv1.StatefulSet:
+		rolls = value.Spec.UpdateStrategy.RollingUpdate != nil
+	}
+	for _, entry := range object.GetManagedFields() {
+		var fields ownedFields
+		if !rolls || entry.Operation != metav1.ManagedFieldsOperationApply || entry.FieldsV1 == nil ||
+			json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
+			continue
+		}
+		if bytes.Contains(slices.Concat(fields.Spec.Strategy, fields.Spec.UpdateStrategy), []byte(`"f:rollingUpdate"`)) {
+			return
+		}
+		applies = applies || bytes.Contains(fields.Spec.Template, []byte(`"f:image"`))
+	}
+	if applies {
+		unappliedPace.note(object, "true")
+	}
+}
+
 // noteWorkload derives what decides the outcome of the next apply.
 func noteWorkload(object metav1.Object, template *corev1.PodTemplateSpec) {
 	digest := digestOfHidden(template)
 	hiddenDigest.note(object, digest)
+	noteUnappliedPace(object)
 	if job, isJob := object.(*batchv1.Job); isJob {
 		noteSentJob(job)
 	}

@@ -55,6 +55,7 @@ func UpdateRefusal(view *cluster.View, old, next *manifest.Object) *Refusal {
 	if kinds.ForValue(after).FixedSelector {
 		u.replaced("spec.selector", kinds.Of(before).Selector, kinds.Of(after).Selector)
 	}
+	u.leftByApply(old, next)
 	switch after := after.(type) {
 	case *appsv1.StatefulSet:
 		u.statefulSet(&before.(*appsv1.StatefulSet).Spec, &after.Spec)
