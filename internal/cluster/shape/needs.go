@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -28,6 +29,8 @@ type needs struct {
 	volumes   []*corev1.PersistentVolume
 	// selectors holds the node selectors of all workloads, classes and volumes.
 	selectors []*selector
+	// adminAccess holds the namespaces in which a claim asks for that.
+	adminAccess map[string]bool
 }
 
 type workload struct {
@@ -37,7 +40,7 @@ type workload struct {
 }
 
 func gather(manifests []*manifest.Object, config *scheduler.Config) *needs {
-	n := &needs{objects: map[manifest.Ref]*manifest.Object{}}
+	n := &needs{objects: map[manifest.Ref]*manifest.Object{}, adminAccess: map[string]bool{}}
 	for _, o := range manifests {
 		n.objects[o.Ref] = o
 	}
@@ -53,6 +56,10 @@ func gather(manifests []*manifest.Object, config *scheduler.Config) *needs {
 		case *corev1.PersistentVolume:
 			n.volumes = append(n.volumes, value)
 			n.selectors = append(n.selectors, volumeSelectors(value)...)
+		case *resourceapi.ResourceClaim:
+			n.noteAdminAccess(o.Namespace, &value.Spec.Devices)
+		case *resourceapi.ResourceClaimTemplate:
+			n.noteAdminAccess(o.Namespace, &value.Spec.Spec.Devices)
 		default:
 			if pods := kinds.Of(o.Value); pods != nil {
 				pods.Spec = asScheduled(pods.Spec, config)

@@ -55,6 +55,7 @@ func (b *builder) addNeighbours() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
 		if !b.needs.has("Namespace", "", name) {
+			b.assumeAdminAccess(name, namespaces[name])
 			b.add(manifest.Ref{Kind: "Namespace", Name: name}, &corev1.Namespace{
 				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: namespaces[name]},
 				Status:     corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
