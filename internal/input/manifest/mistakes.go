@@ -115,7 +115,8 @@ func (d *decoder) checkType(dr *draft) bool {
 		d.fail(dr, "kind", "there is no such kind; did you mean %q?", meant)
 		return false
 	}
-	if !isName {
+	// With neither a group nor metadata, it is probably another tool's file.
+	if !isName && (group != "" || dr.root.get("metadata") != nil) {
 		d.complain(dr, "kind", "there is no such kind; the name of one has only ASCII letters, digits and inner hyphens")
 		return false
 	}

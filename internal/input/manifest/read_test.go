@@ -259,6 +259,7 @@ func TestWarnings(t *testing.T) {
 		{"a key twice with one value", web + "  replicas: 3\n", manifest.Manifests, "given twice", nil},
 		{"an object twice the same", web + "---\n" + web, manifest.Manifests, "defined twice", nil},
 		{"no such kind", edited("Deployment", "Workload"), manifest.Manifests, `no such kind in "apps/v1"`, nil},
+		{"another tool's kind", "apiVersion: '2019-12-01'\nkind: app,linux\n", manifest.Manifests, "no such kind", nil},
 		{"a slip in a cluster file", object("v1", "Node", "spec: {taint: [{key: a}]}"), manifest.Cluster, `did you mean "taints"`, nil},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
