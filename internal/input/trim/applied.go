@@ -51,8 +51,8 @@ func sentByManager(object metav1.Object) []byte {
 	if senders != 1 || others == 0 && owned.Spec.Paused == nil {
 		return nil
 	}
-	// The replicas have their own evidence.
-	owned.Spec.Replicas = nil
+	// The replicas have their own evidence, and the selector never changes.
+	owned.Spec.Replicas, owned.Spec.Selector = nil, nil
 	var whole, set map[string]any
 	if !recode(object, &whole) || !recode(owned.Spec, &set) {
 		return nil

@@ -26,7 +26,7 @@ const (
 	lastApplied evidence = "evidence.berth.dev/last-applied"
 	// appliedReplicas is set where a server-side apply, and nothing else, holds the replicas.
 	appliedReplicas evidence = "evidence.berth.dev/applied-replicas"
-	// unappliedPace is set where a server-side apply sends the template, and does not hold the live rollingUpdate.
+	// unappliedPace is set where a server-side apply sends the workload, and does not hold the live rollingUpdate.
 	unappliedPace evidence = "evidence.berth.dev/unapplied-rolling-update"
 	// resized is set on a pod that has been resized in place.
 	resized evidence = "evidence.berth.dev/resized"
@@ -91,7 +91,8 @@ func noteUnappliedPace(object metav1.Object) {
 		if bytes.Contains(slices.Concat(fields.Spec.Strategy, fields.Spec.UpdateStrategy), []byte(`"f:rollingUpdate"`)) {
 			return
 		}
-		applies = applies || bytes.Contains(fields.Spec.Template, []byte(`"f:image"`))
+		// A whole manifest states the selector. A tool that applies only an image does not send the next strategy.
+		applies = applies || fields.Spec.Selector != nil
 	}
 	if applies {
 		unappliedPace.note(object, "true")
@@ -123,6 +124,7 @@ func noteWorkload(object metav1.Object, template *corev1.PodTemplateSpec) {
 type ownedFields struct {
 	Spec struct {
 		Replicas       *struct{}       `json:"f:replicas,omitempty"`
+		Selector       *struct{}       `json:"f:selector,omitempty"`
 		Template       json.RawMessage `json:"f:template,omitempty"`
 		Paused         *struct{}       `json:"f:paused,omitempty"`
 		Strategy       json.RawMessage `json:"f:strategy,omitempty"`
@@ -133,7 +135,7 @@ type ownedFields struct {
 
 func (f ownedFields) replicas() bool { return f.Spec.Replicas != nil }
 
-// merged reports whether it has any of the others.
+// merged reports whether it has any of the other fields that an apply can change.
 func (f ownedFields) merged() bool {
 	s := &f.Spec
 	return s.Paused != nil || len(s.Template)+len(s.Strategy)+len(s.UpdateStrategy)+len(s.Ordinals) > 0

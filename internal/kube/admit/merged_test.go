@@ -60,13 +60,15 @@ func TestAManifestClashesWithWhatAnApplyLeaves(t *testing.T) {
 func TestAServerSideApplyLeavesARollingUpdateThatItNeverStated(t *testing.T) {
 	const pods = "selector: {matchLabels: {a: b}}, " +
 		"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}"
-	for _, tc := range []struct{ name, kind, field, operation, owned, next, refusal string }{
-		{"a Deployment's default", "Deployment", "strategy", "Apply", "", "type: Recreate", "cannot be Recreate"},
-		{"null does not help", "Deployment", "strategy", "Apply", "", "type: Recreate, rollingUpdate: null", "cannot be"},
-		{"a StatefulSet's default", "StatefulSet", "updateStrategy", "Apply", "", "type: OnDelete", "cannot be OnDelete"},
-		{"not one that it stated", "Deployment", "strategy", "Apply", "'f:rollingUpdate': {}", "type: Recreate", ""},
-		{"nor under another way of applying", "Deployment", "strategy", "Update", "", "type: Recreate", ""},
-		{"nor with the same strategy", "Deployment", "strategy", "Apply", "", "type: RollingUpdate", ""},
+	const whole = "'f:selector': {}, "
+	for _, tc := range []struct{ name, kind, field, operation, sent, owned, next, refusal string }{
+		{"a Deployment's default", "Deployment", "strategy", "Apply", whole, "", "type: Recreate", "cannot be Recreate"},
+		{"null does not help", "Deployment", "strategy", "Apply", whole, "", "type: Recreate, rollingUpdate: null", "cannot be"},
+		{"a StatefulSet's default", "StatefulSet", "updateStrategy", "Apply", whole, "", "type: OnDelete", "cannot be OnDelete"},
+		{"not one that it stated", "Deployment", "strategy", "Apply", whole, "'f:rollingUpdate': {}", "type: Recreate", ""},
+		{"nor under another way of applying", "Deployment", "strategy", "Update", whole, "", "type: Recreate", ""},
+		{"nor where only an image is applied", "Deployment", "strategy", "Apply", "", "", "type: Recreate", ""},
+		{"nor with the same strategy", "Deployment", "strategy", "Apply", whole, "", "type: RollingUpdate", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			object := func(metadata, strategy string) string {
@@ -74,7 +76,7 @@ func TestAServerSideApplyLeavesARollingUpdateThatItNeverStated(t *testing.T) {
 					", " + tc.field + ": {" + strategy + "}}}"
 			}
 			managed := ", managedFields: [{manager: m, operation: " + tc.operation + ", fieldsType: FieldsV1, fieldsV1: {'f:spec': " +
-				"{'f:" + tc.field + "': {" + tc.owned + `}, 'f:template': {'f:spec': {'f:containers': {'k:{"name":"c"}': {'f:image': {}}}}}}}}]`
+				"{" + tc.sent + "'f:" + tc.field + "': {" + tc.owned + `}, 'f:template': {'f:spec': {'f:containers': {'k:{"name":"c"}': {'f:image': {}}}}}}}}]`
 			live := readAll(t, object(managed, "type: RollingUpdate, rollingUpdate: {}"), "", manifest.Cluster)[0]
 			next, reason := readAll(t, object("", tc.next), "", manifest.Manifests)[0], ""
 			if refusal := admit.UpdateRefusal(viewOf(t, "", ""), live, next); refusal != nil {
