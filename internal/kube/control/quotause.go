@@ -124,8 +124,11 @@ func (c *Catalog) objectsCharge(quota *manifest.Object) admit.Charge {
 
 // discounts names the quotas of a namespace whose status is taken to include the release that runs.
 func (c *Catalog) discounts(namespace string) (notes []string) {
+	if len(c.Running) == 0 {
+		return nil
+	}
 	for _, quota := range cluster.Each[*corev1.ResourceQuota](c.View, "ResourceQuota", namespace) {
-		if len(c.Running) > 0 && len(c.useOf(quota).discount) > 0 {
+		if len(c.useOf(quota).discount) > 0 {
 			notes = append(notes, "whether the status of quota "+quota.Name+" counts the previous release: it is taken to")
 		}
 	}

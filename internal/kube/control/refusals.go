@@ -199,10 +199,10 @@ func (r *Refusals) prunes(w *Workload) bool {
 // Unmodelled lists what admission may do to a workload and berth cannot tell.
 func (r *Refusals) Unmodelled(w *Workload, deploys bool) []string {
 	notes := slices.Clone(r.catalog.admit(w.Latest().Revision, nil).Unmodelled)
+	notes = append(notes, r.catalog.discounts(w.Namespace)...)
 	if !deploys || !r.catalog.View.HasIn("ResourceQuota", w.Namespace) {
 		return slices.Compact(notes)
 	}
-	notes = append(notes, r.catalog.discounts(w.Namespace)...)
 	if job, ok := w.Latest().Object.Value.(*batchv1.CronJob); ok &&
 		job.Spec.JobTemplate.Spec.TTLSecondsAfterFinished == nil {
 		kept := int(ptr.Deref(job.Spec.SuccessfulJobsHistoryLimit, 3))
