@@ -30,8 +30,10 @@ func (q *query) openUnder(c *schedule.Spread) iter.Seq[cluster.NodeSet] {
 	}
 	return func(yield func(cluster.NodeSet) bool) {
 		if len(domains) > mostDomainsCombined || len(c.Standing) > 0 {
-			for i := 0; i < len(domains) && yield(q.View.NodesIn(c.Topology, domains[i])); {
-				i++
+			for _, domain := range domains {
+				if !yield(q.View.NodesIn(c.Topology, domain)) {
+					break
+				}
 			}
 			return
 		}
