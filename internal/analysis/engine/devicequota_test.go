@@ -39,9 +39,19 @@ func TestQuotasOnDevices(t *testing.T) {
 	owned := func(pod string) string {
 		return "name: of-pod, ownerReferences: [{apiVersion: v1, kind: Pod, name: " + pod + ", uid: x, controller: true}]"
 	}
-	extended := strings.Replace(single("Deployment", "web", 1).String(), "requests: {cpu: 1}", "limits: {example.com/gpu: 1}", 1)
+	extended := strings.Replace(
+		single("Deployment", "web", 1).String(),
+		"requests: {cpu: 1}",
+		"limits: {example.com/gpu: 1}",
+		1,
+	)
 	hardware := list(
-		node("a1", 8), node("b1", 8), object(api, "DeviceClass", "name: gpu", "spec: {extendedResourceName: example.com/gpu}"),
+		node(
+			"a1",
+			8,
+		),
+		node("b1", 8),
+		object(api, "DeviceClass", "name: gpu", "spec: {extendedResourceName: example.com/gpu}"),
 	)
 	for _, n := range list("a1", "b1") {
 		hardware = append(hardware, object(api, "ResourceSlice", "name: "+n, "spec: {driver: gpu.example.com, nodeName: "+n+
