@@ -35,8 +35,8 @@ func (c *Catalog) deviceUse(namespace string) admit.DeviceUse {
 // heldBy is what a pod of the cluster gives back to a quota when it goes.
 func (c *Catalog) heldBy(quota *corev1.ResourceQuota, pod *cluster.Pod) admit.Charge {
 	held := admit.PodCharge(quota, &pod.Spec, pod.Requests)
-	if admit.CountsDevices(c.View, quota) {
-		held.Add(admit.Sum(c.deviceUse(quota.Namespace).ByPod[pod]), 1)
+	if own := c.deviceUse(quota.Namespace).ByPod[pod]; len(own) > 0 && admit.CountsDevices(c.View, quota) {
+		held.Add(admit.Sum(own), 1)
 	}
 	return held
 }
