@@ -42,25 +42,32 @@ func quotaResource(name corev1.ResourceName) (resource corev1.ResourceName, ofLi
 
 // PodCharge returns nil for a pod outside the quota's scopes.
 func PodCharge(quota *corev1.ResourceQuota, spec *corev1.PodSpec, requests cluster.Resources) Charge {
+	if c := (Charge{}); c.AddPod(quota, spec, requests) {
+		return c
+	}
+	return nil
+}
+
+// AddPod adds a pod's charge, and reports whether the pod is within the quota's scopes.
+func (c Charge) AddPod(quota *corev1.ResourceQuota, spec *corev1.PodSpec, requests cluster.Resources) bool {
 	if !inScope(quota, spec) {
-		return nil
+		return false
 	}
 	var limits cluster.Resources
-	c := Charge{}
 	for name := range quota.Spec.Hard {
 		switch resource, ofLimits := quotaResource(name); {
 		case name == corev1.ResourcePods || name == "count/pods":
-			c[name] = 1
+			c[name]++
 		case ofLimits && !strings.Contains(string(resource), "/"):
 			if limits == nil {
 				limits = cluster.ResourcesOf(podresource.PodLimits(&corev1.Pod{Spec: *spec}, podresource.PodResourcesOptions{}))
 			}
-			c[name] = limits.Of(resource)
+			c[name] += limits.Of(resource)
 		case !ofLimits && (resource != name || !strings.Contains(string(name), "/")):
-			c[name] = requests.Of(resource)
+			c[name] += requests.Of(resource)
 		}
 	}
-	return c
+	return true
 }
 
 // ClaimCharge returns nil for a claim outside the quota's scopes.
@@ -94,7 +101,7 @@ func chargeAt(view *cluster.View, quota *corev1.ResourceQuota, claim *corev1.Per
 func Used(view *cluster.View, quota *corev1.ResourceQuota) Charge {
 	used := Charge{}
 	for _, pod := range view.PodsIn(quota.Namespace) {
-		used.Add(PodCharge(quota, &pod.Spec, pod.Requests), 1)
+		used.AddPod(quota, &pod.Spec, pod.Requests)
 	}
 	for _, pod := range view.FinishedIn(quota.Namespace) {
 		// A finished pod holds nothing, but is still an object.

@@ -40,7 +40,7 @@ func (ad *admission) addQuotasOf(ns *namespace, view *cluster.View) {
 		for _, a := range ns.actors {
 			for _, pod := range a.Running {
 				if ad.state.Lifted[pod] {
-					q.Room.Add(ad.catalog.heldBy(source, pod), 1)
+					q.Room.Add(ad.catalog.heldBy(source, pod, admit.Charge{}), 1)
 				}
 			}
 		}
@@ -164,7 +164,7 @@ func (ad *admission) quotasHoldFor(pods func(*Actor) int) bool {
 			}
 			for _, pod := range a.Running {
 				if q.countsDevices {
-					most.Raise(ad.catalog.heldBy(q.ResourceQuota, pod))
+					most.Raise(ad.catalog.heldBy(q.ResourceQuota, pod, admit.Charge{}))
 				}
 			}
 			total.Add(most, int64(pods(a)))
@@ -202,7 +202,7 @@ func (c *Catalog) Outgrow(namespace string, workloads []*Workload) bool {
 func (c *Catalog) usedWith(
 	quota *corev1.ResourceQuota, object *manifest.Object, workloads []*Workload, pods func(*Workload) int,
 ) admit.Charge {
-	total := admit.Charge{}
+	total, held := admit.Charge{}, admit.Charge{}
 	total.Add(c.used(object), 1)
 	total.Add(c.deviceObjectsCharge(quota), 1)
 	for _, w := range workloads {
@@ -215,8 +215,7 @@ func (c *Catalog) usedWith(
 			most.Raise(admit.ChargeWithClaims(c.View, quota, admittedPod.Spec, admittedPod.Requests))
 		}
 		for _, pod := range w.Running {
-			held := c.heldBy(quota, pod)
-			most.Raise(held)
+			most.Raise(c.heldBy(quota, pod, held))
 			total.Add(held, -1)
 		}
 		total.Add(most, int64(pods(w)))

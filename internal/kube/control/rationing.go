@@ -32,9 +32,10 @@ func (c *Catalog) deviceUse(namespace string) admit.DeviceUse {
 	return c.devicesUsed.Get(namespace, func() admit.DeviceUse { return admit.DeviceUseIn(c.View, namespace) })
 }
 
-// heldBy is what a pod of the cluster gives back to a quota when it goes.
-func (c *Catalog) heldBy(quota *corev1.ResourceQuota, pod *cluster.Pod) admit.Charge {
-	held := admit.PodCharge(quota, &pod.Spec, pod.Requests)
+// heldBy is what a pod of the cluster gives back to a quota when it goes. It overwrites the charge that it is given.
+func (c *Catalog) heldBy(quota *corev1.ResourceQuota, pod *cluster.Pod, held admit.Charge) admit.Charge {
+	clear(held)
+	held.AddPod(quota, &pod.Spec, pod.Requests)
 	if own := c.deviceUse(quota.Namespace).ByPod[pod]; len(own) > 0 && admit.CountsDevices(c.View, quota) {
 		held.Add(admit.Sum(own), 1)
 	}
