@@ -9,7 +9,7 @@ import (
 
 const (
 	// A check of a cluster needs about this much for each object at its peak.
-	peakBytesPerObject = 9_000
+	peakBytesPerObject = 9_400
 	growthPercent      = 75
 )
 

@@ -163,10 +163,12 @@ func (c *crowd) canOverrun() bool {
 	return c.spent() < firstHistoryOverrun*c.limit && c.ctx.Err() == nil
 }
 
-// Once this many rounds have taught nothing, more are unlikely to. A round over many targets counts as several.
+// Once this many rounds have taught nothing, more are unlikely to. A round over many
+// targets counts as several, and so does one on many nodes.
 const (
 	patience        = 12
 	targetsPerRound = 6
+	nodesPerRound   = 400
 )
 
 // playDeploys plays round after round, each from another deploy if any pod has yet to be placed.
@@ -182,7 +184,8 @@ func (c *crowd) playDeploys() {
 			targets = c.playTargets(round)
 		}
 		c.sim.Rollback(mark)
-		if idle += 1 + min(targets/targetsPerRound, patience/3); c.openQuestions(round) < before {
+		idle += 1 + min(targets/targetsPerRound, patience/3) + len(c.view.Nodes)/nodesPerRound
+		if c.openQuestions(round) < before {
 			idle = 0
 		}
 	}

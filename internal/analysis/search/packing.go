@@ -197,6 +197,9 @@ func (p *packing) takes(b, sort int) bool {
 // A sort that is being saved is taken only where the others would lose this much more of their worth.
 const meritOfSaved = 0.7
 
+// To plan a pod and take it back takes as long as this many comparisons.
+const comparisonsPerPick = 24
+
 // next returns the sort that loses the least of its worth in a bin's closing dimension, and of such the largest.
 // It is -1 if the bin takes none.
 func (p *packing) next(b, closing int, noise float64) int {
@@ -214,7 +217,7 @@ func (p *packing) next(b, closing int, noise float64) int {
 			}
 		}
 	}
-	p.work += len(p.sorts)
+	p.work += comparisonsPerPick + len(p.sorts)
 	return best
 }
 
