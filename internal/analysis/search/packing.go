@@ -84,7 +84,9 @@ func (p *packing) price(jitter float64) {
 func (p *packing) priced(amount int64, d int) float64 { return float64(float64(amount) * p.prices[d]) }
 
 // slack is what it takes to close a bin in one dimension.
-func (p *packing) slack(b, d int) int64 { return p.bins[b].room[d] + p.bins[b].lower[d] - p.want[d] + 1 }
+func (p *packing) slack(b, d int) int64 {
+	return p.bins[b].room[d] + p.bins[b].lower[d] - p.want[d] + 1
+}
 
 func (p *packing) open(b int) bool {
 	for d := range p.want {
