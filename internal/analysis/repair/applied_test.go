@@ -247,7 +247,7 @@ func TestAFixSaysWhenANeighbourIsInDoubt(t *testing.T) {
 	c := poolOf("p-a1 p-a2 p-b1 p-c1")
 	c.workload("Deployment", "x", "1100m", "p-a1", "p-b1", "p-c1")
 	var apart running
-	apart.workload("Deployment", "z", "700m", "p-a1", "p-b1", "p-c1")
+	apart.workload("Deployment", "z", "700m", "p-a1", "p-a2", "p-b1", "p-c1")
 	job := onCluster(
 		t,
 		c.String()+strings.ReplaceAll(apart.String(), "containers:", `topologySpreadConstraints: [{maxSkew: 1,
