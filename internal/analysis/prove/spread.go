@@ -41,7 +41,7 @@ func (q *query) openUnder(c *schedule.Spread) iter.Seq[cluster.NodeSet] {
 		for _, open := range leastOpen(domains, staying, moving, int(c.MaxSkew)) {
 			nodes := q.View.NoNodes()
 			for _, domain := range open {
-				nodes.Join(q.View.NodesIn(c.Topology, domain))
+				c.Topology.AddTo(nodes, domain)
 			}
 			if !yield(nodes) {
 				return
